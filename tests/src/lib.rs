@@ -1,0 +1,58 @@
+//! Support for the workspace's tests: C mocks, child processes and real vendor libraries.
+//!
+//! A test that needs anything from `tests/vendor` is marked `#[ignore = "needs tests/run-vendor"]`,
+//! and may live in any crate. Every function here panics on failure.
+
+#![forbid(unsafe_code)]
+
+pub mod child;
+pub mod intel;
+pub mod mock;
+pub mod vendor;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{env, fs};
+
+/// The workspace's top folder.
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A folder under `target` for build products that outlive one test run.
+pub fn cache(name: &str) -> PathBuf {
+    let target = env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
+    let folder = workspace().join(target).join("tmp").join(name);
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// Runs a command that must succeed, and returns its standard output.
+#[track_caller]
+pub fn stdout_of(command: &mut Command) -> String {
+    let output = run(command);
+    assert!(output.status.success(), "{}", describe(command, &output));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// Runs a command that must fail, and returns its standard error.
+#[track_caller]
+pub fn failure_of(command: &mut Command) -> String {
+    let output = run(command);
+    assert!(!output.status.success(), "expected a failure: {}", describe(command, &output));
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+#[track_caller]
+fn run(command: &mut Command) -> Output {
+    match command.output() {
+        Ok(output) => output,
+        Err(cause) => panic!("cannot start {command:?}: {cause}"),
+    }
+}
+
+fn describe(command: &Command, output: &Output) -> String {
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    format!("{command:?}\n{}\n--- stdout\n{stdout}\n--- stderr\n{stderr}", output.status)
+}
