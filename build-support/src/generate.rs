@@ -99,7 +99,7 @@ pub(crate) fn write_root(sdk: &Sdk) -> Result<(), String> {
 }
 
 pub(crate) fn print(items: Vec<Item>) -> String {
-    prettyplease::unparse(&syn::File { shebang: None, attrs: Vec::new(), items })
+    prettyplease::unparse(&syn::File { shebang: None, frontmatter: None, attrs: Vec::new(), items })
 }
 
 pub(crate) fn write(path: &Path, text: &str) -> Result<(), String> {
