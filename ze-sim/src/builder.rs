@@ -1,0 +1,124 @@
+use crate::{AffinityMask, DeviceSpec, DriverSpec, Hierarchy, Sim, api, machine::Machine};
+
+/// Describes a machine: its loader, its drivers, and the settings that they start with.
+///
+/// ```
+/// use ze_sim::{Builder, DeviceSpec, DriverSpec};
+///
+/// let sim = Builder::new()
+///     .driver(DriverSpec::npu().device(DeviceSpec::npu()))
+///     .driver(DriverSpec::gpu().device(DeviceSpec::dg2()).device(DeviceSpec::bmg()))
+///     .without_symbol("zeInitDrivers")
+///     .build();
+/// assert_eq!(sim.loader().drivers()?[1].devices()?.len(), 2);
+/// # Ok::<(), ze::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Builder {
+    pub(crate) drivers: Vec<DriverSpec>,
+    pub(crate) hierarchy: Option<Hierarchy>,
+    pub(crate) mask: AffinityMask,
+    pub(crate) loader_version: [i32; 3],
+    pub(crate) missing_symbols: Vec<&'static str>,
+    pub(crate) wrap_handles: Option<bool>,
+    pub(crate) behind_loader: bool,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Builder {
+    /// A recent loader with no drivers. `Builder::from` starts from a [`Preset`](crate::Preset).
+    pub fn new() -> Self {
+        Self {
+            drivers: Vec::new(),
+            hierarchy: None,
+            mask: AffinityMask::default(),
+            loader_version: [1, 32, 0],
+            missing_symbols: Vec::new(),
+            wrap_handles: None,
+            behind_loader: false,
+        }
+    }
+
+    /// Adds a driver.
+    pub fn driver(mut self, driver: DriverSpec) -> Self {
+        self.drivers.push(driver);
+        self
+    }
+
+    /// Changes each driver added so far.
+    pub fn map_drivers(mut self, change: impl FnMut(DriverSpec) -> DriverSpec) -> Self {
+        self.drivers = self.drivers.into_iter().map(change).collect();
+        self
+    }
+
+    /// Changes each card added so far.
+    pub fn map_devices(self, mut change: impl FnMut(DeviceSpec) -> DeviceSpec) -> Self {
+        self.map_drivers(|driver| DriverSpec {
+            devices: driver.devices.into_iter().map(&mut change).collect(),
+            ..driver
+        })
+    }
+
+    /// Sets the hierarchy. By default it is flat for a driver whose first card is a Data Center
+    /// GPU Max, and composite for any other.
+    pub fn hierarchy(mut self, hierarchy: Hierarchy) -> Self {
+        self.hierarchy = Some(hierarchy);
+        self
+    }
+
+    /// Hides GPUs. A driver whose devices are all hidden fails to initialise.
+    pub fn affinity_mask(mut self, mask: AffinityMask) -> Self {
+        self.mask = mask;
+        self
+    }
+
+    /// Sets the version that the loader reports.
+    pub fn loader_version(mut self, major: i32, minor: i32, patch: i32) -> Self {
+        self.loader_version = [major, minor, patch];
+        self
+    }
+
+    /// Removes one of the loader's exports, as in an old loader.
+    ///
+    /// # Panics
+    ///
+    /// If the simulator has no function of that name.
+    #[track_caller]
+    pub fn without_symbol(mut self, function: &str) -> Self {
+        self.missing_symbols.push(api::known_name(function));
+        self
+    }
+
+    /// Chooses whether the loader wraps the drivers' handles. A driver's extension functions
+    /// then accept only handles from `zelLoaderTranslateHandle`. By default it wraps them when
+    /// there are several drivers.
+    pub fn wrap_handles(mut self, wrap: bool) -> Self {
+        self.wrap_handles = Some(wrap);
+        self
+    }
+
+    /// Prepares the simulator to serve a real loader, where no test can inspect it: violations
+    /// go to stderr and calls are not logged. Wrapping handles and policing the two ways to
+    /// initialise are left to that loader, which itself uses both.
+    pub fn behind_loader(mut self) -> Self {
+        self.behind_loader = true;
+        self.wrap_handles(false)
+    }
+
+    /// Starts the simulator.
+    ///
+    /// # Panics
+    ///
+    /// If the machine has more than 4,096 devices and sub-devices, or if the process has run out
+    /// of simulator ids: there are 2^24 on a 64-bit target, and 2^12 on a 32-bit one.
+    #[must_use]
+    pub fn build(self) -> Sim {
+        Sim::new(Machine::register(self))
+    }
+}

@@ -1,0 +1,181 @@
+//! Ways to make a driver misbehave.
+
+use std::{any::Any, sync::Arc};
+
+use crate::{api, raw::*};
+
+/// A driver or a device, named by its place in the machine's description. The name is the same
+/// under every hierarchy and mask.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub(crate) driver: usize,
+    pub(crate) path: Vec<usize>,
+}
+
+impl Target {
+    /// A driver. Faults and patches on it also apply to all of its devices.
+    pub fn driver(driver: usize) -> Self {
+        Self { driver, path: Vec::new() }
+    }
+
+    /// One device of a driver, without its sub-devices. The path is `[card]`, `[card, tile]` or
+    /// `[card, tile, part]`; a card of one tile has no `tile` step.
+    pub fn device(driver: usize, path: impl Into<Vec<usize>>) -> Self {
+        Self { driver, path: path.into() }
+    }
+
+    pub(crate) fn child(&self, index: usize) -> Self {
+        Self::device(self.driver, [&self.path[..], &[index]].concat())
+    }
+}
+
+/// Whether something limited to `scope` applies to a call on `callee`.
+fn applies(scope: Option<&Target>, callee: Option<&Target>) -> bool {
+    scope.is_none_or(|scope| {
+        callee.is_some_and(|callee| {
+            scope.driver == callee.driver && (scope.path.is_empty() || scope.path == callee.path)
+        })
+    })
+}
+
+/// A misbehaviour of one C function, for [`Sim::inject`](crate::Sim::inject). By default it
+/// applies to every call, on every handle.
+///
+/// The constructors panic if the simulator has no function of the given name.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Fault {
+    pub(crate) function: &'static str,
+    pub(crate) target: Option<Target>,
+    effect: Effect,
+    nth: Option<u64>,
+    calls_seen: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Effect {
+    Result(ze_result_t),
+    Count(usize),
+    NullHandle(usize),
+}
+
+/// What the faults that match one call do to it.
+#[derive(Default)]
+pub(crate) struct Effects {
+    pub(crate) result: Option<ze_result_t>,
+    pub(crate) count: Option<usize>,
+    pub(crate) null_handles: Vec<usize>,
+}
+
+impl Fault {
+    #[track_caller]
+    fn new(function: &str, effect: Effect) -> Self {
+        Self { function: api::known_name(function), target: None, effect, nth: None, calls_seen: 0 }
+    }
+
+    /// The function returns `result` and writes nothing, even if that result is success.
+    #[track_caller]
+    pub fn result(function: &str, result: ze_result_t) -> Self {
+        Self::new(function, Effect::Result(result))
+    }
+
+    /// A count-then-fill function reports `count` items, whatever it has or wrote. It never
+    /// writes past the caller's buffer. With `.nth(2)`, only the filling call lies.
+    #[track_caller]
+    pub fn count(function: &str, count: u32) -> Self {
+        Self::new(function, Effect::Count(count as usize))
+    }
+
+    /// A function that lists handles puts null at `index`.
+    #[track_caller]
+    pub fn null_handle(function: &str, index: usize) -> Self {
+        Self::new(function, Effect::NullHandle(index))
+    }
+
+    /// Limits the fault to calls on one driver or device.
+    pub fn on(mut self, target: Target) -> Self {
+        self.target = Some(target);
+        self
+    }
+
+    /// Limits the fault to one of the matching calls that follow its injection, counting from 1.
+    ///
+    /// # Panics
+    ///
+    /// If `call` is 0.
+    #[track_caller]
+    pub fn nth(mut self, call: u64) -> Self {
+        assert!(call > 0, "calls are counted from 1");
+        self.nth = Some(call);
+        self
+    }
+
+    pub(crate) fn observe(&mut self, function: &str, callee: Option<&Target>, all: &mut Effects) {
+        if self.function != function || !applies(self.target.as_ref(), callee) {
+            return;
+        }
+        self.calls_seen += 1;
+        if self.nth.is_none_or(|nth| nth == self.calls_seen) {
+            match self.effect {
+                Effect::Result(result) => all.result = Some(result),
+                Effect::Count(count) => all.count = Some(count),
+                Effect::NullHandle(index) => all.null_handles.push(index),
+            }
+        }
+    }
+}
+
+/// A C structure that the simulator fills in, and that [`Sim::patch`](crate::Sim::patch) can edit.
+pub trait Patchable: Copy + 'static + sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! patchable {
+    ($($name:ty),* $(,)?) => {$(
+        impl sealed::Sealed for $name {}
+        impl Patchable for $name {}
+    )*};
+}
+
+patchable! {
+    zel_component_version_t,
+    ze_driver_properties_t,
+    ze_driver_extension_properties_t,
+    ze_device_properties_t,
+    ze_device_ip_version_ext_t,
+    ze_device_compute_properties_t,
+    ze_device_module_properties_t,
+    ze_device_memory_properties_t,
+    ze_device_memory_access_properties_t,
+    ze_device_cache_properties_t,
+    ze_device_image_properties_t,
+    ze_device_p2p_properties_t,
+    ze_command_queue_group_properties_t,
+    ze_pci_ext_properties_t,
+}
+
+type Edit = dyn Fn(&mut dyn Any) + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct Patch {
+    target: Option<Target>,
+    edit: Arc<Edit>,
+}
+
+impl Patch {
+    pub(crate) fn new<T: Patchable>(
+        target: Option<Target>,
+        edit: impl Fn(&mut T) + Send + Sync + 'static,
+    ) -> Self {
+        let edit = move |value: &mut dyn Any| value.downcast_mut().into_iter().for_each(&edit);
+        Self { target, edit: Arc::new(edit) }
+    }
+
+    pub(crate) fn apply(&self, callee: Option<&Target>, value: &mut impl Patchable) {
+        if applies(self.target.as_ref(), callee) {
+            (self.edit)(value);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! A Level Zero loader and driver with no hardware behind them, for testing code built on [`ze`].
+//!
+//! ```
+//! use ze_sim::{Builder, Fault, Hierarchy, Preset, Target, raw};
+//!
+//! let sim = Builder::from(Preset::Pvc).hierarchy(Hierarchy::Composite).build();
+//! let cards = sim.loader().drivers()?[0].devices()?;
+//! assert_eq!(cards[0].properties()?.name, "Simulated Intel(R) Data Center GPU Max 1550");
+//!
+//! // The second card drops off the bus.
+//! let lost = Fault::result("zeDeviceGetProperties", raw::ZE_RESULT_ERROR_DEVICE_LOST);
+//! sim.inject(lost.on(Target::device(0, [1])));
+//! assert!(cards[0].properties().is_ok());
+//! assert!(cards[1].properties().is_err());
+//! # Ok::<(), ze::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Get a typical machine | [`Sim::preset`] |
+//! | Describe any other | [`Builder`], [`DriverSpec`], [`DeviceSpec`] |
+//! | Make a call fail, or lie about a list | [`Sim::inject`] |
+//! | Change what a query reports | [`Sim::patch`] |
+//! | See what was called | [`Sim::calls`] |
+//!
+//! Simulators share nothing and read no environment variable, so tests can run in parallel.
+//!
+//! The simulator is strict where real drivers are lax. A call that breaks the API's rules is
+//! refused and recorded as a [`Violation`], and dropping the [`Sim`] then panics.
+//!
+//! The `ze-sim-driver` package puts the same simulator behind a real loader, for programs in any
+//! language.
+
+mod api;
+mod builder;
+mod fault;
+mod handle;
+mod hierarchy;
+mod machine;
+mod parse;
+mod preset;
+mod product;
+mod record;
+mod sim;
+mod spec;
+mod topology;
+
+pub use builder::Builder;
+pub use fault::{Fault, Patchable, Target};
+pub use hierarchy::{AffinityMask, Hierarchy};
+pub use parse::ParseError;
+pub use preset::Preset;
+pub use record::{Call, Violation, ViolationKind};
+pub use sim::Sim;
+pub use spec::{DeviceSpec, DriverSpec};
+/// The C types and constants that faults and patches are written in.
+pub use ze_sys::pinned as raw;

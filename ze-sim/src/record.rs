@@ -1,0 +1,59 @@
+//! What a simulator remembers of its callers.
+
+use std::fmt;
+
+use crate::{Target, raw::ze_result_t};
+
+/// One entry of the call log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Call {
+    /// The C function's name.
+    pub function: &'static str,
+    /// The driver or device that it was called on, if it was given a valid handle.
+    pub target: Option<Target>,
+    /// What it returned.
+    pub result: ze_result_t,
+}
+
+/// A call that broke the API's rules, and was refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The C function's name.
+    pub function: &'static str,
+    /// The rule that was broken.
+    pub kind: ViolationKind,
+    /// What was wrong, in words.
+    pub detail: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.function, self.detail)
+    }
+}
+
+/// The rules that the simulator enforces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ViolationKind {
+    /// A structure had the wrong `stype`.
+    StructureType,
+    /// A `pNext` was neither null nor an extension of that structure.
+    ExtensionChain,
+    /// A required pointer was null.
+    NullPointer,
+    /// A handle was null.
+    NullHandle,
+    /// A handle was made up, of the wrong kind, or from another driver or simulator.
+    ForeignHandle,
+    /// A wrapped handle went to a driver's extension function, or a translated one to the loader.
+    HandleTranslation,
+    /// The call came before any attempt to initialise.
+    NotInitialized,
+    /// Both `zeInitDrivers` and `zeDriverGet` were used, which the specification leaves undefined.
+    MixedInitialization,
+    /// The simulator or a patch panicked during the call.
+    Panic,
+}

@@ -1,0 +1,217 @@
+use std::{
+    ffi::{CStr, c_void},
+    fmt, mem, ptr,
+    sync::OnceLock,
+    time::Duration,
+};
+
+use crate::{
+    Builder, Call, Fault, Patchable, Preset, Target, Violation, api, fault::Patch,
+    machine::Machine, raw::ze_init_flags_t,
+};
+
+/// A running simulator.
+///
+/// Its loader, drivers and devices keep working after it is dropped, so its description is never
+/// freed. Only the call log and the recording of violations end.
+///
+/// # Panics
+///
+/// Dropping it panics if there are violations that [`take_violations`](Self::take_violations)
+/// has not collected.
+pub struct Sim {
+    machine: &'static Machine,
+    loader: OnceLock<ze::Loader>,
+}
+
+struct Resolver(&'static Machine);
+
+// SAFETY: each address is a function of this crate, which `api` checks at compile time against
+// the C signature of that name. They are valid for ever and may be called from any thread.
+unsafe impl ze::Resolver for Resolver {
+    fn resolve(&self, name: &CStr) -> *mut c_void {
+        match name.to_str() {
+            Ok(name) if !self.0.config.missing_symbols.contains(&name) => api::export(name),
+            _ => ptr::null_mut(),
+        }
+    }
+
+    fn enter(&self) {
+        self.0.enter();
+    }
+}
+
+impl Sim {
+    pub(crate) fn new(machine: &'static Machine) -> Self {
+        machine.enter();
+        Self { machine, loader: OnceLock::new() }
+    }
+
+    /// Starts a ready-made machine.
+    #[must_use]
+    pub fn preset(preset: Preset) -> Self {
+        Builder::from(preset).build()
+    }
+
+    /// Starts describing a machine, from a loader with no drivers.
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+
+    /// The way into this simulator through `ze`. Every call returns the same loader.
+    pub fn loader(&self) -> ze::Loader {
+        *self.loader.get_or_init(|| ze::Loader::from_resolver(self.resolver()))
+    }
+
+    /// The simulator's C functions, for code that does not use `ze`.
+    ///
+    /// All simulators share the same functions. A call goes to the simulator that made its
+    /// handle. One with no valid handle goes to the simulator that the thread built, called or
+    /// [entered](ze::Resolver::enter) last.
+    pub fn resolver(&self) -> impl ze::Resolver + use<> {
+        Resolver(self.machine)
+    }
+
+    /// Whether any driver has the C function, as opposed to the loader merely exporting it.
+    pub fn drivers_implement(&self, function: &str) -> bool {
+        let drivers = &self.machine.topology.drivers;
+        !api::export(function).is_null()
+            && drivers.iter().any(|driver| !driver.spec.missing.contains(&function))
+    }
+
+    /// Makes a function misbehave from now on. Where two faults conflict, the later one wins.
+    ///
+    /// # Panics
+    ///
+    /// If the fault's target cannot be reached under this hierarchy and mask, or if it has a
+    /// target and its function takes no handle.
+    #[track_caller]
+    pub fn inject(&self, fault: Fault) {
+        if let Some(target) = &fault.target {
+            self.assert_reachable(target);
+            assert!(api::takes_handle(fault.function), "{} takes no handle", fault.function);
+        }
+        self.machine.state().faults.push(fault);
+    }
+
+    /// Edits every structure of type `T` just before the caller receives it, array elements
+    /// included. Changes to `stype` and `pNext` are ignored.
+    ///
+    /// ```
+    /// use ze_sim::{Preset, Sim, raw::ze_device_properties_t};
+    ///
+    /// let sim = Sim::preset(Preset::Dg2);
+    /// // A name that fills its array, with no NUL.
+    /// sim.patch(|properties: &mut ze_device_properties_t| properties.name.fill(b'x' as _));
+    /// assert_eq!(sim.loader().drivers()?[0].devices()?[0].properties()?.name.len(), 256);
+    /// # Ok::<(), ze::Error>(())
+    /// ```
+    pub fn patch<T: Patchable>(&self, edit: impl Fn(&mut T) + Send + Sync + 'static) {
+        self.machine.state().patches.push(Patch::new(None, edit));
+    }
+
+    /// Like [`patch`](Self::patch), for one driver or device.
+    ///
+    /// # Panics
+    ///
+    /// If the target cannot be reached under this hierarchy and mask.
+    #[track_caller]
+    pub fn patch_on<T: Patchable>(
+        &self,
+        target: Target,
+        edit: impl Fn(&mut T) + Send + Sync + 'static,
+    ) {
+        self.assert_reachable(&target);
+        self.machine.state().patches.push(Patch::new(Some(target), edit));
+    }
+
+    /// Removes every fault and patch.
+    pub fn heal(&self) {
+        let mut state = self.machine.state();
+        let removed = (mem::take(&mut state.faults), mem::take(&mut state.patches));
+        // Dropping a patch runs the user's code, which may call the simulator.
+        drop(state);
+        drop(removed);
+    }
+
+    /// Acts as another library in the process that calls `zeInit(flags)`. The flags of the first
+    /// `zeInit` decide what `zeDriverGet` lists from then on; `zeInitDrivers` ignores them.
+    pub fn host_init(&self, flags: ze_init_flags_t) {
+        let init = &mut self.machine.state().init;
+        init.attempted = true;
+        init.latched_flags.get_or_insert(flags);
+    }
+
+    /// Acts as a process that is exiting: `zelCheckIsLoaderInTearDown` answers true, and every
+    /// other call `UNINITIALIZED`.
+    pub fn begin_teardown(&self) {
+        self.machine.state().in_teardown = true;
+    }
+
+    /// Moves the host and device clocks on. They start at zero, and otherwise advance only by a
+    /// microsecond before each reading.
+    pub fn advance_clock(&self, by: Duration) {
+        let mut state = self.machine.state();
+        state.clock = state.clock.saturating_add(by);
+    }
+
+    /// The calls so far, oldest first. Only the latest 65,536 are kept.
+    pub fn calls(&self) -> Vec<Call> {
+        self.machine.state().calls.iter().cloned().collect()
+    }
+
+    /// How many of [`calls`](Self::calls) went to one function.
+    ///
+    /// # Panics
+    ///
+    /// If the simulator has no function of that name.
+    #[track_caller]
+    pub fn call_count(&self, function: &str) -> usize {
+        let function = api::known_name(function);
+        self.machine.state().calls.iter().filter(|call| call.function == function).count()
+    }
+
+    /// Empties the call log.
+    pub fn clear_calls(&self) {
+        self.machine.state().calls.clear();
+    }
+
+    /// Removes and returns the violations so far, for a test that expects some.
+    pub fn take_violations(&self) -> Vec<Violation> {
+        mem::take(&mut self.machine.state().violations)
+    }
+
+    /// Makes now the check that dropping makes.
+    ///
+    /// # Panics
+    ///
+    /// If there are violations. The message lists them.
+    #[track_caller]
+    pub fn check(&self) {
+        let lines: Vec<_> = self.take_violations().iter().map(Violation::to_string).collect();
+        assert!(lines.is_empty(), "Level Zero was misused:\n{}", lines.join("\n"));
+    }
+
+    #[track_caller]
+    fn assert_reachable(&self, target: &Target) {
+        assert!(self.machine.topology.contains(target), "no handle leads to {target:?}");
+    }
+}
+
+impl fmt::Debug for Sim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Sim").field(&self.machine.config).finish()
+    }
+}
+
+impl Drop for Sim {
+    fn drop(&mut self) {
+        let mut state = self.machine.state();
+        state.abandoned = true;
+        state.calls = Default::default();
+        drop(state);
+        if !std::thread::panicking() {
+            self.check();
+        }
+    }
+}
