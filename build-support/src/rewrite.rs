@@ -80,7 +80,12 @@ pub(crate) fn defaults(sdk: &Sdk, items: &[Item], header_text: &str) -> String {
     if let Some((_, parser)) = sdk.tags {
         for (tag, name) in header_text.lines().filter_map(parser) {
             if constants.contains(tag) {
-                let structure = aliases.get(name).and_then(Option::as_deref).unwrap_or(name);
+                let mut structure = name;
+                while let Some(Some(target)) = aliases.get(structure)
+                    && target != structure
+                {
+                    structure = target;
+                }
                 tags.entry(structure).or_insert(tag);
             }
         }
@@ -168,7 +173,8 @@ mod tests {
     fn a_tagged_structure_gets_its_tag_or_no_default() {
         let sdk = Sdk::default().structure_tags("stype", |line| line.split_once(' '));
         let items = items(
-            "pub const TAG: u32 = 1; pub type a = _a; pub struct _a { pub stype: u32 }
+            "pub const TAG: u32 = 1; pub type a = b; pub type b = _a;
+             pub struct _a { pub stype: u32 }
              pub struct base { pub stype: u32 } pub struct plain { pub x: u32 }",
         );
         let expected = "defaults! {\n    _a { stype: TAG },\n    plain,\n}\n";

@@ -7376,6 +7376,7 @@ defaults! {
     _ze_fabric_edge_exp_properties_t { stype: ZE_STRUCTURE_TYPE_FABRIC_EDGE_EXP_PROPERTIES },
     _ze_device_memory_ext_properties_t { stype: ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES },
     _ze_device_ip_version_ext_t { stype: ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT },
+    _ze_kernel_max_group_size_properties_ext_t { stype: ZE_STRUCTURE_TYPE_KERNEL_MAX_GROUP_SIZE_EXT_PROPERTIES },
     _ze_sub_allocation_t,
     _ze_memory_sub_allocations_exp_properties_t { stype: ZE_STRUCTURE_TYPE_MEMORY_SUB_ALLOCATIONS_EXP_PROPERTIES },
     _ze_event_query_kernel_timestamps_ext_properties_t { stype: ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_PROPERTIES },
