@@ -1,0 +1,42 @@
+//! Run-time support for the GPU wrapper crates: finds and opens a vendor's library, and holds the
+//! few types that all vendors share.
+//!
+//! ```
+//! use gpu_load_support::Search;
+//!
+//! let search = Search::new("example runtime", "EXAMPLE_LIBRARY", c"exampleInit")
+//!     .name("libexample.so.1")
+//!     .folder("/opt/example/lib");
+//! // SAFETY: a library of this name is the vendor's, and is safe to load.
+//! let miss = unsafe { search.open() }.unwrap_err();
+//! assert!(miss.to_string().contains("libexample.so.1"));
+//! ```
+//!
+//! # Features
+//!
+//! - `std` (default) searches toolkit, conda and pip folders. Without it the crate needs only
+//!   `alloc`, and a search ends with the system's.
+
+#![no_std]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod identity;
+mod library;
+mod not_found;
+mod open_enum;
+mod os;
+#[cfg(feature = "std")]
+mod places;
+mod search;
+mod text;
+
+pub use identity::{ParsePciAddressError, PciAddress, Uuid};
+pub use library::Library;
+pub use not_found::{Attempt, NotFound, Outcome};
+#[cfg(feature = "std")]
+pub use places::Environment;
+pub use search::Search;
+pub use text::text;

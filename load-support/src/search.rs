@@ -1,0 +1,260 @@
+//! The order in which a vendor's library is looked for.
+
+use crate::os::{self, FileName, Handle};
+#[cfg(feature = "std")]
+use crate::places::Environment;
+use crate::{Attempt, Library, NotFound, Outcome};
+use alloc::{format, string::String, vec::Vec};
+use core::ffi::CStr;
+
+/// A folder that may hold the library.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "std"), allow(dead_code))]
+pub(crate) enum Place {
+    Folder(&'static str),
+    Toolkit { variable: &'static str, folder: &'static str },
+    PythonPrefix(&'static str),
+    PythonPackage(&'static str),
+}
+
+/// Describes where a library may be. [`Search::open`] tries, in order:
+///
+/// 1. The file that the variable names, and then nothing else.
+/// 2. A copy that is already in the process.
+/// 3. Each versioned [name](Search::name), by the system's search.
+/// 4. The folders, in the order in which they were added (with the `std` feature).
+/// 5. Names that end in `.so`, which only development packages install, by the system's search.
+///
+/// The working folder is never added, and a setuid or file-capability process reads no variable.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Search {
+    title: &'static str,
+    variable: &'static str,
+    required_symbol: &'static CStr,
+    file: Option<FileName>,
+    pub(crate) names: Vec<&'static str>,
+    pub(crate) patterns: Vec<&'static str>,
+    pub(crate) places: Vec<Place>,
+    #[cfg(feature = "std")]
+    environment: Environment,
+}
+
+impl Search {
+    /// Starts a search. `title` names the library in messages, `variable` may name its file, and
+    /// a library without `required_symbol` is passed over.
+    pub fn new(
+        title: &'static str,
+        variable: &'static str,
+        required_symbol: &'static CStr,
+    ) -> Self {
+        Self {
+            title,
+            variable,
+            required_symbol,
+            file: None,
+            names: Vec::new(),
+            patterns: Vec::new(),
+            places: Vec::new(),
+            #[cfg(feature = "std")]
+            environment: Environment::default(),
+        }
+    }
+
+    /// Adds a file name, best first. Names that end in `.dll` count on Windows, and the rest
+    /// elsewhere.
+    pub fn name(mut self, name: &'static str) -> Self {
+        self.names.extend(Some(name).filter(suits_this_system));
+        self
+    }
+
+    /// Adds a name in which `*` stands for a dotted version, such as `cupti64_*.dll`. In each
+    /// folder its matches are tried after the versioned names, highest first.
+    pub fn pattern(mut self, pattern: &'static str) -> Self {
+        self.patterns.extend(Some(pattern).filter(suits_this_system));
+        self
+    }
+
+    /// Adds an absolute folder.
+    pub fn folder(mut self, folder: &'static str) -> Self {
+        self.places.push(Place::Folder(folder));
+        self
+    }
+
+    /// Adds a folder below the prefix that a variable such as `CUDA_HOME` names.
+    pub fn toolkit(mut self, variable: &'static str, folder: &'static str) -> Self {
+        self.places.push(Place::Toolkit { variable, folder });
+        self
+    }
+
+    /// Adds a folder below each Python environment: the active virtual and conda ones, those of
+    /// the interpreters on `PATH`, and the user's.
+    pub fn python_prefix(mut self, folder: &'static str) -> Self {
+        self.places.push(Place::PythonPrefix(folder));
+        self
+    }
+
+    /// Adds a folder below `PYTHONPATH` and each Python environment's packages.
+    pub fn python_package(mut self, folder: &'static str) -> Self {
+        self.places.push(Place::PythonPackage(folder));
+        self
+    }
+
+    /// Opens this file and no other, whatever the variable says.
+    #[cfg(feature = "std")]
+    pub fn file(mut self, file: impl Into<std::path::PathBuf>) -> Self {
+        self.file = Some(file.into());
+        self
+    }
+
+    /// Searches another root with other variables.
+    #[cfg(feature = "std")]
+    pub fn environment(mut self, environment: Environment) -> Self {
+        self.environment = environment;
+        self
+    }
+
+    /// Opens the first library that has the required symbol.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`], with every place that was tried.
+    ///
+    /// # Safety
+    ///
+    /// Loading runs a library's initialisers, so every library that can match must be safe to load.
+    pub unsafe fn open(&self) -> Result<Library, NotFound> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.open_if(|_| Ok(())) }.map(|(library, ())| library)
+    }
+
+    /// Opens the first library that `probe` accepts. A refusal's reason goes into the record of
+    /// the search, which then goes on.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`], with every place that was tried.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Search::open`].
+    pub unsafe fn open_if<T>(
+        &self,
+        mut probe: impl FnMut(&Library) -> Result<T, String>,
+    ) -> Result<(Library, T), NotFound> {
+        let mut attempts: Vec<Attempt> = Vec::new();
+        for candidate in self.candidates() {
+            // SAFETY: the caller vouches for every library that can match.
+            let Some((place, opened)) = (unsafe { candidate.open() }) else { continue };
+            let attempt = match opened {
+                Err(outcome) => Attempt { place, outcome },
+                Ok(handle) => {
+                    let symbol = handle.symbol(self.required_symbol);
+                    let path = os::file_at(symbol).unwrap_or(place);
+                    if attempts.iter().any(|attempt| attempt.place == path) {
+                        continue;
+                    }
+                    let mut library = Library { handle, path, skipped: Vec::new() };
+                    let verdict = if symbol.is_null() {
+                        Err(format!("it has no {}", self.required_symbol.to_string_lossy()))
+                    } else {
+                        probe(&library)
+                    };
+                    match verdict {
+                        Ok(value) => {
+                            library.skipped = attempts;
+                            return Ok((library, value));
+                        }
+                        Err(why) => {
+                            Attempt { place: library.path, outcome: Outcome::Rejected(why) }
+                        }
+                    }
+                }
+            };
+            attempts.push(attempt);
+        }
+        Err(NotFound::new(self.title, self.variable, attempts))
+    }
+
+    /// Lazy, so that no folder is read when the system's search succeeds.
+    fn candidates(&self) -> impl Iterator<Item = Candidate> + '_ {
+        #[cfg(feature = "std")]
+        let (named, is_host) =
+            (self.environment.variable(self.variable), self.environment.is_host());
+        #[cfg(not(feature = "std"))]
+        let (named, is_host) = (os::variable(self.variable), true);
+
+        let only = match (&self.file, named) {
+            _ if !os::CAN_LOAD => Some(Candidate::Impossible),
+            (Some(file), _) => Some(Candidate::Chosen(file.clone(), None)),
+            (None, named) => named.map(|file| Candidate::Chosen(file, Some(self.variable))),
+        };
+        let names = self.names.iter().copied().filter(move |_| is_host);
+        let by_system = |name: &str| Candidate::File(name.into());
+        let folders = self.places.iter();
+        #[cfg(feature = "std")]
+        let folders = folders.flat_map(|place| self.environment.candidates(self, place));
+        #[cfg(not(feature = "std"))]
+        let folders = folders.filter_map(|_| None);
+        let usual = names
+            .clone()
+            .map(Candidate::InProcess)
+            .chain(names.clone().filter(|name| !is_unversioned(name)).map(by_system))
+            .chain(folders)
+            .chain(names.filter(|name| is_unversioned(name)).map(by_system));
+        let usual = only.is_none().then_some(usual);
+        only.into_iter().chain(usual.into_iter().flatten())
+    }
+}
+
+pub(crate) enum Candidate {
+    Impossible,
+    /// A file that the user named, perhaps through a variable.
+    Chosen(FileName, Option<&'static str>),
+    InProcess(&'static str),
+    File(FileName),
+    #[cfg(feature = "std")]
+    EmptyFolder(FileName),
+}
+
+impl Candidate {
+    /// Gives the place and what happened there, or `None` if it is not worth recording.
+    ///
+    /// # Safety
+    /// Runs the library's initialisers.
+    unsafe fn open(self) -> Option<(String, Result<Handle, Outcome>)> {
+        let (file, chosen_by) = match self {
+            Self::Impossible => {
+                let why = "run-time loading is unavailable in a statically linked program";
+                return Some(("the library".into(), Err(Outcome::Unloadable(why.into()))));
+            }
+            Self::InProcess(name) => return Some((name.into(), Ok(Handle::already_loaded(name)?))),
+            #[cfg(feature = "std")]
+            Self::EmptyFolder(folder) => return Some((os::display(&folder), Err(Outcome::Absent))),
+            Self::Chosen(file, variable) => (file, Some(variable)),
+            Self::File(file) => (file, None),
+        };
+        // SAFETY: the caller vouches for the library.
+        let opened = unsafe { Handle::open(&file) };
+        let place = os::display(&file);
+        Some(match (opened, chosen_by) {
+            (Err(outcome), Some(variable)) => {
+                let source = variable.map(|name| format!(" (from {name})")).unwrap_or_default();
+                let outcome = match outcome {
+                    Outcome::Absent => Outcome::Unloadable("no such file".into()),
+                    other => other,
+                };
+                (place + &source, Err(outcome))
+            }
+            (opened, _) => (place, opened),
+        })
+    }
+}
+
+pub(crate) fn is_unversioned(name: &str) -> bool {
+    name.ends_with(".so")
+}
+
+fn suits_this_system(name: &&str) -> bool {
+    name.ends_with(".dll") == cfg!(windows)
+}

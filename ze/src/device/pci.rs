@@ -1,0 +1,77 @@
+//! Where a device sits on the PCI bus.
+
+use crate::call::function;
+use crate::{Device, Error, PciAddress, Result};
+
+/// A device's place on the PCI bus, and its link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "ze_pci_ext_properties_t")]
+pub struct PciProperties {
+    /// The card's address.
+    pub address: PciAddress,
+    /// The best link that the card can have, which may be better than the one it has now.
+    pub max_link: PciLink,
+}
+
+/// A PCI Express link. Drivers give -1 or nonsense for a part that they do not know, so each
+/// part is `None` on its own unless such a link can exist.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias = "ze_pci_speed_ext_t")]
+pub struct PciLink {
+    generation: i32,
+    width: i32,
+    bandwidth: i64,
+}
+
+impl PciLink {
+    /// The generation: 5 for PCIe 5.0.
+    pub fn generation(self) -> Option<u32> {
+        u32::try_from(self.generation).ok().filter(|generation| (1..=15).contains(generation))
+    }
+
+    /// The number of lanes.
+    pub fn width(self) -> Option<u32> {
+        u32::try_from(self.width).ok().filter(|lanes| (1..=32).contains(lanes))
+    }
+
+    /// Bytes per second, over all lanes.
+    pub fn bandwidth(self) -> Option<u64> {
+        // One lane of the first generation carries 250 MB/s before overheads.
+        u64::try_from(self.bandwidth).ok().filter(|&rate| rate >= 100_000_000)
+    }
+
+    /// The generation, width and bandwidth, as the driver gave them.
+    pub fn as_raw(self) -> (i32, i32, i64) {
+        (self.generation, self.width, self.bandwidth)
+    }
+}
+
+impl Device {
+    /// The card's PCI address and link. This needs no sysman.
+    ///
+    /// # Errors
+    ///
+    /// One that [is unsupported](Error::is_unsupported) if the device has no address, or the
+    /// driver or loader is older than API 1.3.
+    #[doc(alias = "zeDevicePciGetPropertiesExt")]
+    pub fn pci_properties(self) -> Result<PciProperties> {
+        let raw = self.handle.query(function!(self.loader(), zeDevicePciGetPropertiesExt));
+        // Intel's driver, too, says UNINITIALIZED for a device with no address.
+        let raw = raw.map_err(Error::of_optional_function)?;
+        let (address, speed) = (raw.address, raw.maxSpeed);
+        Ok(PciProperties {
+            address: PciAddress {
+                domain: address.domain,
+                bus: address.bus,
+                device: address.device,
+                function: address.function,
+            },
+            max_link: PciLink {
+                generation: speed.genVersion,
+                width: speed.width,
+                bandwidth: speed.maxBandwidth,
+            },
+        })
+    }
+}

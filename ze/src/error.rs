@@ -1,0 +1,129 @@
+use crate::{NotFound, ResultCode};
+use core::fmt;
+
+/// The result of a Level Zero call.
+pub type Result<T, E = Error> = core::result::Result<T, E>;
+
+/// Why a Level Zero call failed. `function` is always the C function's name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The Level Zero loader is not installed, or does not load.
+    LibraryNotFound(NotFound),
+    /// The loader started no driver: none is installed, none has a device here, or the process
+    /// may not open the device.
+    #[non_exhaustive]
+    NoDriver {
+        /// The function that failed.
+        function: &'static str,
+        /// What it returned.
+        code: ResultCode,
+    },
+    /// The loader is too old to have the function.
+    #[non_exhaustive]
+    MissingSymbol {
+        /// The function that is missing.
+        function: &'static str,
+    },
+    /// The driver does not have the function, or has no answer for this device.
+    #[non_exhaustive]
+    UnsupportedFeature {
+        /// The function that was refused.
+        function: &'static str,
+        /// `UNSUPPORTED_FEATURE`, or the code that loaders and drivers use in its place for this
+        /// function: with two drivers installed, for one, the loader says `UNINITIALIZED`.
+        code: ResultCode,
+    },
+    /// The function failed in another way.
+    #[non_exhaustive]
+    Call {
+        /// The function that failed.
+        function: &'static str,
+        /// What it returned.
+        code: ResultCode,
+    },
+    /// The function claimed success, but its answer cannot be right.
+    #[non_exhaustive]
+    InvalidReply {
+        /// The function that answered.
+        function: &'static str,
+        /// What it gave.
+        problem: &'static str,
+    },
+}
+
+impl Error {
+    /// Whether the loader or the driver lacks the feature, as opposed to having failed.
+    pub fn is_unsupported(&self) -> bool {
+        matches!(self, Self::MissingSymbol { .. } | Self::UnsupportedFeature { .. })
+    }
+
+    /// The code that the C function returned, if it returned a failure.
+    pub fn code(&self) -> Option<ResultCode> {
+        match *self {
+            Self::NoDriver { code, .. }
+            | Self::UnsupportedFeature { code, .. }
+            | Self::Call { code, .. } => Some(code),
+            _ => None,
+        }
+    }
+
+    /// The name of the C function concerned, if there is one.
+    pub fn function(&self) -> Option<&'static str> {
+        match *self {
+            Self::NoDriver { function, .. }
+            | Self::MissingSymbol { function }
+            | Self::UnsupportedFeature { function, .. }
+            | Self::Call { function, .. }
+            | Self::InvalidReply { function, .. } => Some(function),
+            Self::LibraryNotFound(_) => None,
+        }
+    }
+
+    #[cold]
+    pub(crate) fn from_code(function: &'static str, code: ResultCode) -> Self {
+        Self::Call { function, code }.unsupported_if(ResultCode::UNSUPPORTED_FEATURE)
+    }
+
+    pub(crate) fn unsupported_if(self, stand_in: ResultCode) -> Self {
+        match self {
+            Self::Call { function, code } if code == stand_in => {
+                Self::UnsupportedFeature { function, code }
+            }
+            other => other,
+        }
+    }
+
+    /// For a function that a driver may lack. The handle proves that the driver has started, so
+    /// `UNINITIALIZED` can only be the loader's word for an empty slot.
+    pub(crate) fn of_optional_function(self) -> Self {
+        self.unsupported_if(ResultCode::UNINITIALIZED)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LibraryNotFound(search) => search.fmt(f),
+            Self::NoDriver { function, code } => {
+                write!(f, "no Level Zero driver started: {function} returned {code}")
+            }
+            Self::MissingSymbol { function } => {
+                write!(f, "the Level Zero loader is too old to have {function}")
+            }
+            Self::UnsupportedFeature { function, code } => {
+                write!(f, "{function} is not supported here ({code})")
+            }
+            Self::Call { function, code } => write!(f, "{function} returned {code}"),
+            Self::InvalidReply { function, problem } => write!(f, "{function} gave {problem}"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+impl From<NotFound> for Error {
+    fn from(search: NotFound) -> Self {
+        Self::LibraryNotFound(search)
+    }
+}

@@ -1,0 +1,67 @@
+//! Safe bindings to oneAPI Level Zero, the API of Intel's GPUs and NPUs.
+//!
+//! ```
+//! fn list(drivers: Vec<ze::Driver>) -> ze::Result<()> {
+//!     for driver in drivers {
+//!         for device in driver.devices()? {
+//!             println!("{} {:?}", device.properties()?.name, device.fp_config()?.double);
+//!             match device.pci_properties() {
+//!                 Ok(pci) => println!("  at {}", pci.address),
+//!                 Err(e) => println!("  no address: {e}"),
+//!             }
+//!         }
+//!     }
+//!     Ok(())
+//! }
+//!
+//! if let Err(e) = ze::drivers().and_then(list) {
+//!     println!("no Level Zero here: {e}");
+//! }
+//! ```
+//!
+//! The crate builds with nothing but Rust, and opens the Level Zero loader at run time, so one
+//! binary runs on machines with and without it. `ZE_LOADER_LIBRARY` can name the loader's file.
+//!
+//! [`Loader`], [`Driver`] and [`Device`] are `Copy`, `Send` and `Sync`, and have no lifetime.
+//! Queries return owned values in which "unknown" is `None`. The crate prints nothing, sets no
+//! variable, unloads nothing, and never panics on what a driver says.
+//!
+//! # Features
+//!
+//! - `std` (default) also searches conda and WSL folders. Without it, only `alloc` is needed.
+//! - `link` links the loader, and stops the build if it is missing. Functions that an old loader
+//!   lacks still fail one by one, at run time.
+
+#![no_std]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod call;
+mod device;
+mod driver;
+mod error;
+mod loader;
+mod result_code;
+mod timer;
+mod version;
+
+pub use device::Device;
+pub use device::compute::{ComputeProperties, ImageProperties, QueueGroup, QueueGroupFlags};
+pub use device::memory::{
+    CacheFlags, CacheProperties, MemoryAccess, MemoryAccessProperties, MemoryProperties, PeerFlags,
+    TotalMemory,
+};
+pub use device::module::{FpConfig, FpFlags, FpSupport, ModuleFlags, ModuleProperties};
+pub use device::pci::{PciLink, PciProperties};
+pub use device::properties::{DeviceFlags, DeviceProperties, DeviceType};
+pub use driver::{Driver, Extension};
+pub use error::{Error, Result};
+pub use gpu_load_support::{Attempt, NotFound, Outcome, PciAddress, Uuid};
+pub use loader::{Loader, Resolver, drivers};
+pub use result_code::ResultCode;
+pub use timer::{Timer, Timestamps};
+pub use version::{ApiVersion, DriverVersion, IntelDriverVersion, IpVersion, LoaderVersion};
+/// The raw declarations, for use with `as_raw` and [`Loader::functions`].
+pub use ze_sys::pinned as sys;
