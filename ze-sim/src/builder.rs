@@ -104,8 +104,8 @@ impl Builder {
     }
 
     /// Prepares the simulator to serve a real loader, where no test can inspect it: violations
-    /// go to stderr and calls are not logged. Wrapping handles and policing the two ways to
-    /// initialise are left to that loader, which itself uses both.
+    /// go to stderr and calls are not logged. Handles are not wrapped, and `zeDriverGet` may
+    /// come before init or beside `zeInitDrivers`, since real loaders do both.
     pub fn behind_loader(mut self) -> Self {
         self.behind_loader = true;
         self.wrap_handles(false)

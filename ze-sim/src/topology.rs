@@ -180,6 +180,14 @@ impl Topology {
         index
     }
 
+    /// Intel's driver offers allocations shared between devices only when it shows a single card,
+    /// and then only to a sub-device or to one of several listed devices.
+    pub(crate) fn shares_across_devices(&self, device: &Device) -> bool {
+        let listed = &self.drivers[device.target.driver].listed;
+        listed.iter().all(|&other| self.devices[other].card.serial == device.card.serial)
+            && (listed.len() > 1 || device.parent.is_some())
+    }
+
     pub(crate) fn contains(&self, target: &Target) -> bool {
         self.drivers.iter().any(|driver| driver.target == *target)
             || self.devices.iter().any(|device| device.target == *target)

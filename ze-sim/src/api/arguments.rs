@@ -73,6 +73,7 @@ macro_rules! tagged {
 tagged! {
     ze_init_driver_type_desc_t,
     ze_driver_properties_t,
+    ze_driver_ddi_handles_ext_properties_t,
     ze_device_properties_t,
     ze_device_ip_version_ext_t,
     ze_device_compute_properties_t,

@@ -19,13 +19,16 @@ pub(super) fn properties(
     driver: &Driver,
     out: Pointer<ze_driver_properties_t>,
 ) -> Outcome {
+    out.check_type(call, &[])?;
+    // Recent loaders chain this. Leaving it untouched keeps them from dereferencing handles.
+    out.extension::<ze_driver_ddi_handles_ext_properties_t>(call)?;
     let mut properties =
         ze_driver_properties_t { driverVersion: driver.spec.version, ..Default::default() };
     let id = &mut properties.uuid.id;
     id[..3].copy_from_slice(b"SIM");
     id[4..8].copy_from_slice(&driver.spec.version.to_be_bytes());
     id[8..].copy_from_slice(&(driver.target.driver as u64).to_be_bytes());
-    out.answer(call, properties)
+    out.store(call, properties)
 }
 
 pub(super) fn extensions(

@@ -65,7 +65,9 @@ pub(super) fn drivers(
     count: Pointer<u32>,
     out: Array<ze_driver_handle_t>,
 ) -> Outcome {
-    call.require_init()?;
+    if !call.machine.config.behind_loader {
+        call.require_init()?;
+    }
     let state = call.machine.state();
     let (latched_flags, mixed) = (state.init.latched_flags, state.init.used_init_drivers);
     drop(state);

@@ -127,7 +127,15 @@ pub(super) fn memory_access(
     device: &Device,
     out: Pointer<ze_device_memory_access_properties_t>,
 ) -> Outcome {
+    let concurrent =
+        ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT | ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC;
+    let across_tiles = call.machine.topology.shares_across_devices(device);
     let properties = ze_device_memory_access_properties_t {
+        sharedCrossDeviceAllocCapabilities: if across_tiles {
+            READ_WRITE_ATOMIC | concurrent
+        } else {
+            0
+        },
         hostAllocCapabilities: device.card.spec.product.host_access,
         deviceAllocCapabilities: READ_WRITE_ATOMIC,
         sharedSingleDeviceAllocCapabilities: READ_WRITE_ATOMIC,

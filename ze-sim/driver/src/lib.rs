@@ -1,0 +1,99 @@
+//! [`ze_sim`] as a Level Zero driver, so that a program in any language can meet a simulated
+//! machine through the real loader.
+//!
+//! ```sh
+//! cargo build -p ze-sim-driver
+//! ZE_ENABLE_ALT_DRIVERS=$PWD/target/debug/libze_sim_driver.so ZE_SIM_PRESET=bmg ./program
+//! ```
+//!
+//! | Variable | Value |
+//! |---|---|
+//! | `ZE_SIM_PRESET` | The name of a [`Preset`]; `pvc` if unset |
+//! | `ZE_FLAT_DEVICE_HIERARCHY` | `FLAT`, `COMPOSITE` or `COMBINED`; anything else is the preset's default |
+//! | `ZE_AFFINITY_MASK` | As [`ze_sim::AffinityMask`] describes |
+//!
+//! A bad preset or mask is explained on stderr, and the driver does not start. A call that breaks
+//! the API's rules is explained there too, and returns an error.
+
+mod tables;
+
+use std::{
+    env,
+    ffi::{CStr, c_void},
+    io::{self, Write},
+    ptr,
+    str::FromStr,
+    sync::OnceLock,
+};
+
+use ze::Resolver;
+use ze_sim::{Builder, ParseError, Preset, Sim, raw::*};
+
+pub use tables::*;
+
+struct Driver {
+    sim: Sim,
+    functions: Functions,
+}
+
+fn variable<T: FromStr<Err = ParseError>>(name: &str) -> Result<Option<T>, String> {
+    let value = env::var_os(name).map(|value| value.to_string_lossy().parse());
+    value.transpose().map_err(|error| format!("{name}: {error}"))
+}
+
+impl Driver {
+    fn get() -> Option<&'static Self> {
+        static DRIVER: OnceLock<Option<Driver>> = OnceLock::new();
+        // `eprintln!` would panic on a closed stderr.
+        let explain = |problem: &String| drop(writeln!(io::stderr(), "ze-sim: {problem}"));
+        DRIVER.get_or_init(|| Self::from_environment().inspect_err(explain).ok()).as_ref()
+    }
+
+    fn from_environment() -> Result<Self, String> {
+        let mut builder = Builder::from(variable("ZE_SIM_PRESET")?.unwrap_or(Preset::Pvc))
+            .affinity_mask(variable("ZE_AFFINITY_MASK")?.unwrap_or_default())
+            .behind_loader();
+        if let Ok(Some(hierarchy)) = variable("ZE_FLAT_DEVICE_HIERARCHY") {
+            builder = builder.hierarchy(hierarchy);
+        }
+        let sim = builder.build();
+        // SAFETY: a `Resolver` promises the functions that these names stand for.
+        let functions = unsafe { Functions::load(|name| sim.resolver().resolve(name)) };
+        Ok(Self { sim, functions })
+    }
+
+    /// Null for a function that the preset's driver lacks, so that the loader answers for it.
+    fn entry_point(&self, name: &CStr) -> *mut c_void {
+        match &*name.to_string_lossy() {
+            name if !self.sim.drivers_implement(name) => ptr::null_mut(),
+            "zeInit" => init as *mut c_void,
+            "zeInitDrivers" => init_drivers as *mut c_void,
+            "zeDriverGet" => driver_get as *mut c_void,
+            _ => self.sim.resolver().resolve(name),
+        }
+    }
+}
+
+/// A function that takes no handle must be told which simulator it serves, on each thread.
+macro_rules! entering {
+    ($($shim:ident => $function:ident($($argument:ident: $type:ty),*);)*) => {$(
+        unsafe extern "C" fn $shim($($argument: $type),*) -> ze_result_t {
+            let Some(Driver { sim, functions: Functions { $function: Some(function), .. } }) =
+                Driver::get()
+            else {
+                return ZE_RESULT_ERROR_UNINITIALIZED;
+            };
+            sim.resolver().enter();
+            // SAFETY: the caller's arguments are passed on to the function that it asked for.
+            unsafe { function($($argument),*) }
+        }
+    )*};
+}
+
+entering! {
+    init => zeInit(flags: ze_init_flags_t);
+    init_drivers => zeInitDrivers(
+        count: *mut u32, out: *mut ze_driver_handle_t, desc: *mut ze_init_driver_type_desc_t
+    );
+    driver_get => zeDriverGet(count: *mut u32, out: *mut ze_driver_handle_t);
+}
