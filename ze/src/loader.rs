@@ -47,7 +47,7 @@ pub struct Loader(&'static Shared);
 struct Shared {
     functions: Functions,
     source: Source,
-    drivers: Once<Vec<Driver>>,
+    drivers: Once<Result<Vec<Driver>>>,
 }
 
 enum Source {
@@ -144,7 +144,8 @@ impl Loader {
     ///
     /// # Errors
     ///
-    /// [`Error::NoDriver`] if no driver starts. Some loaders give an empty list instead.
+    /// [`Error::NoDriver`] if no driver starts. Some loaders give an empty list instead. The
+    /// first answer stands for the life of the process, as it does in the loader itself.
     #[doc(alias("zeInitDrivers", "zeInit", "zeDriverGet"))]
     pub fn drivers(self) -> Result<Vec<Driver>> {
         let start = || {
@@ -153,10 +154,16 @@ impl Loader {
             let import = |raw| unsafe { Driver::from_raw(self, raw) };
             Ok(handles.into_iter().filter_map(import).collect())
         };
-        self.0.drivers.try_call_once(start).cloned()
+        self.0.drivers.call_once(start).clone()
     }
 
     fn init_drivers(self) -> Result<Vec<sys::ze_driver_handle_t>> {
+        // Loader 1.21 crashes in `zeInitDrivers` if an earlier call failed, as one from other code
+        // in the process may have. `zeInit` finds that out safely.
+        let is_old = self.functions().zelGetLoaderVersion.is_none();
+        if is_old && self.components().is_ok_and(|started| !started.is_empty()) {
+            self.init()?;
+        }
         let mut all_types =
             sys::ze_init_driver_type_desc_t { flags: u32::MAX, ..Default::default() };
         // SAFETY: the descriptor is tagged, and `handles` is null or holds `count` items.
@@ -164,14 +171,18 @@ impl Loader {
             .count_then_fill(|init, count, handles| unsafe { init(count, handles, &mut all_types) })
     }
 
-    fn init_then_get(self) -> Result<Vec<sys::ze_driver_handle_t>> {
+    fn init(self) -> Result<()> {
         // SAFETY: `zeInit` may be called at any time, from any thread.
         unsafe { call!(self.entered(), zeInit(0)) }.map_err(|error| match error {
             Error::Call { function, code: code @ ResultCode::UNINITIALIZED } => {
                 Error::NoDriver { function, code }
             }
             other => other,
-        })?;
+        })
+    }
+
+    fn init_then_get(self) -> Result<Vec<sys::ze_driver_handle_t>> {
+        self.init()?;
         // SAFETY: `handles` is null or holds `count` items.
         function!(self.entered(), zeDriverGet)
             .count_then_fill(|get, count, handles| unsafe { get(count, handles) })
@@ -191,16 +202,19 @@ impl Loader {
             return LoaderVersion::from_raw("zelGetLoaderVersion", own.component_lib_version);
         }
         let started = self.drivers();
-        let query = function!(self.entered(), zelLoaderGetVersions);
-        // SAFETY: `items` is null or holds `count` structures.
-        let components = query.count_then_fill(|get, count, items| unsafe { get(count, items) })?;
-        match components.iter().find(|component| text(&component.component_name) == "loader") {
-            Some(own) => LoaderVersion::from_raw(query.name, own.component_lib_version),
-            None => started.and(Err(Error::InvalidReply {
-                function: query.name,
-                problem: "no entry for the loader",
-            })),
+        let function = "zelLoaderGetVersions";
+        match self.components()?.iter().find(|it| text(&it.component_name) == "loader") {
+            Some(own) => LoaderVersion::from_raw(function, own.component_lib_version),
+            None => started
+                .and(Err(Error::InvalidReply { function, problem: "no entry for the loader" })),
         }
+    }
+
+    /// The loader and its layers. The list is empty until someone has tried to start the drivers.
+    fn components(self) -> Result<Vec<sys::zel_component_version_t>> {
+        // SAFETY: `items` is null or holds `count` structures.
+        function!(self.entered(), zelLoaderGetVersions)
+            .count_then_fill(|get, count, items| unsafe { get(count, items) })
     }
 
     /// Whether the process is exiting and the loader has let go of its drivers. Old loaders cannot

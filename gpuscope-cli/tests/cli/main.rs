@@ -1,0 +1,26 @@
+//! The command, run as a user runs it.
+
+mod devices;
+#[cfg(target_os = "linux")]
+mod intel;
+
+use gpu_tests::{child, stdout_of};
+use serde_json::Value;
+use std::process::Command;
+
+const GPUSCOPE: &str = env!("CARGO_BIN_EXE_gpuscope");
+
+fn gpuscope(arguments: &str) -> Command {
+    let mut command = child::command(GPUSCOPE);
+    command.args(arguments.split_whitespace());
+    command
+}
+
+fn json_of(command: &mut Command) -> Value {
+    serde_json::from_str(&stdout_of(command)).unwrap()
+}
+
+/// One field of each item of a list.
+fn each(list: &Value, key: &str) -> Vec<Value> {
+    list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
+}

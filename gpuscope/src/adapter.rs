@@ -1,0 +1,126 @@
+//! The interface between the registry and a vendor.
+
+use crate::Device;
+use gpu_load_support::{Attempt, NotFound};
+use serde::Serialize;
+use std::fmt;
+
+/// A way of finding devices. Implement it and pass it to
+/// [`Registry::register`](crate::Registry::register) to add a backend.
+pub trait Adapter: Send + Sync {
+    /// A name of lower-case letters, digits and underscores.
+    fn name(&self) -> &str;
+
+    /// The name that device ids and selectors use, if several adapters share one.
+    fn backend(&self) -> &str {
+        self.name()
+    }
+
+    /// Loads whatever is needed, and describes the devices, in the same order every time.
+    fn discover(&self) -> Discovery;
+}
+
+/// Whether an adapter has devices, and if not, what kind of reason there is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It has at least one device.
+    Available,
+    /// The vendor's software is missing.
+    NotInstalled,
+    /// The software is there, and has no device.
+    NoDevice,
+    /// It was not asked.
+    Disabled,
+    /// The software is there, and does not work.
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Available => "available",
+            Self::NotInstalled => "not installed",
+            Self::NoDevice => "no device",
+            Self::Disabled => "disabled",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+/// What an adapter found.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Discovery {
+    pub(crate) status: Status,
+    pub(crate) reason: Option<String>,
+    pub(crate) advice: Option<String>,
+    pub(crate) library: Option<String>,
+    pub(crate) searched: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) devices: Vec<Device>,
+    pub(crate) composites: Vec<(Option<String>, Vec<usize>)>,
+}
+
+impl Discovery {
+    /// These devices were found. With none, the status is [`Status::NoDevice`].
+    pub fn found(devices: Vec<Device>) -> Self {
+        let none = Self::unavailable(Status::NoDevice, "no device was found");
+        if devices.is_empty() {
+            return none;
+        }
+        Self { status: Status::Available, reason: None, devices, ..none }
+    }
+
+    /// No device was found, for this reason.
+    pub fn unavailable(status: Status, reason: impl fmt::Display) -> Self {
+        Self {
+            status,
+            reason: Some(reason.to_string()),
+            advice: None,
+            library: None,
+            searched: Vec::new(),
+            warnings: Vec::new(),
+            devices: Vec::new(),
+            composites: Vec::new(),
+        }
+    }
+
+    /// Names the library file that was loaded.
+    pub fn with_library(mut self, path: impl Into<String>) -> Self {
+        self.library = Some(path.into());
+        self
+    }
+
+    /// Says what a user can do to get devices.
+    pub fn with_advice(mut self, advice: impl Into<String>) -> Self {
+        self.advice = Some(advice.into());
+        self
+    }
+
+    /// Reports a failure that left other devices usable.
+    pub fn with_warning(mut self, warning: impl fmt::Display) -> Self {
+        self.warnings.push(warning.to_string());
+        self
+    }
+
+    /// Says that the devices at these indices are the tiles of one card.
+    pub fn with_composite(mut self, name: Option<String>, components: Vec<usize>) -> Self {
+        self.composites.push((name, components));
+        self
+    }
+
+    pub(crate) fn with_attempts(mut self, attempts: &[Attempt]) -> Self {
+        self.searched = attempts.iter().map(Attempt::to_string).collect();
+        self
+    }
+
+    pub(crate) fn no_library(search: &NotFound, what_to_install: &str) -> Self {
+        let status = if search.is_absent() { Status::NotInstalled } else { Status::Failed };
+        let advice = format!("install {what_to_install}, or set {} to the file", search.variable());
+        Self::unavailable(status, search.summary())
+            .with_attempts(search.attempts())
+            .with_advice(advice)
+    }
+}

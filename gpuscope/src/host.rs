@@ -1,0 +1,90 @@
+//! What the operating system says about devices.
+
+use crate::{Discovery, Status};
+use std::fmt::Display;
+use std::fs::{self, OpenOptions};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+/// The machine whose `/dev`, `/sys` and `/proc` the adapters read. The default is this one.
+#[derive(Clone, Debug)]
+pub struct Host {
+    root: PathBuf,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self::rooted_at("/")
+    }
+}
+
+/// What is needed to explain why a vendor's software found nothing.
+pub(crate) struct Vendor {
+    pub(crate) name: &'static str,
+    pub(crate) pci_id: u32,
+    /// Folders under `/dev`, each with the start of its nodes' names.
+    pub(crate) nodes: &'static [(&'static str, &'static str)],
+    pub(crate) driver: &'static str,
+}
+
+impl Host {
+    /// Reads those folders below `root` instead: a container's view of its host, or a test's.
+    pub fn rooted_at(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    /// Tells apart no access, no driver and no device, for which vendors give one code.
+    pub(crate) fn explain_no_device(&self, vendor: &Vendor, said: impl Display) -> Discovery {
+        let name = vendor.name;
+        if let Some(node) = self.denied_node(vendor) {
+            let node = node.display();
+            Discovery::unavailable(Status::Failed, format!("no permission to open {node} ({said})"))
+                .with_advice(format!("join the group that owns {node}, and log in again"))
+        } else if self.has_accelerator(vendor.pci_id) {
+            let reason = format!("an {name} device is present, but no driver serves it ({said})");
+            Discovery::unavailable(Status::NotInstalled, reason).with_advice(format!(
+                "install {}; in a container, pass the device in",
+                vendor.driver
+            ))
+        } else {
+            Discovery::unavailable(Status::NoDevice, format!("no {name} device ({said})"))
+        }
+    }
+
+    fn denied_node(&self, vendor: &Vendor) -> Option<PathBuf> {
+        let nodes = vendor.nodes.iter().flat_map(|(folder, prefix)| {
+            let nodes = entries(&self.root.join("dev").join(folder)).into_iter();
+            nodes.filter(move |node| file_name(node).starts_with(prefix))
+        });
+        let mut ours = nodes.filter(|node| {
+            let class = self.root.join("sys/class/drm").join(file_name(node));
+            hex_in(&class.join("device/vendor")).is_none_or(|id| id == vendor.pci_id)
+        });
+        ours.find(|node| {
+            let opened = OpenOptions::new().read(true).write(true).open(node);
+            opened.is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+        })
+    }
+
+    fn has_accelerator(&self, vendor_id: u32) -> bool {
+        const DISPLAY: u32 = 0x03;
+        const ACCELERATOR: u32 = 0x12;
+        entries(&self.root.join("sys/bus/pci/devices")).iter().any(|device| {
+            hex_in(&device.join("vendor")) == Some(vendor_id)
+                && hex_in(&device.join("class"))
+                    .is_some_and(|class| matches!(class >> 16, DISPLAY | ACCELERATOR))
+        })
+    }
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+fn hex_in(file: &Path) -> Option<u32> {
+    u32::from_str_radix(fs::read_to_string(file).ok()?.trim().strip_prefix("0x")?, 16).ok()
+}

@@ -1,0 +1,30 @@
+//! One place to ask what this machine has, whoever made it.
+//!
+//! ```
+//! let inventory = gpuscope::Registry::system().discover();
+//! for device in &inventory.devices {
+//!     println!("{} {:?}", device.id, device.name);
+//! }
+//! for adapter in &inventory.adapters {
+//!     println!("{}: {}", adapter.name, adapter.reason.as_deref().unwrap_or("available"));
+//! }
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod adapter;
+pub mod adapters;
+mod device;
+mod fp;
+mod host;
+mod inventory;
+mod registry;
+
+pub use adapter::{Adapter, Discovery, Status};
+pub use device::{Device, DeviceId, DeviceType, Memory, Pci};
+pub use fp::{FpConfig, FpFlags};
+pub use gpu_load_support::{PciAddress, Uuid};
+pub use host::Host;
+pub use inventory::{AdapterReport, Composite, Inventory};
+pub use registry::Registry;
+pub use ze;
