@@ -19,6 +19,7 @@ mod fp;
 mod host;
 mod inventory;
 mod registry;
+mod versions;
 
 pub use adapter::{Adapter, Discovery, Status};
 pub use device::{Device, DeviceId, DeviceType, Memory, Pci};
@@ -27,4 +28,5 @@ pub use gpu_load_support::{PciAddress, Uuid};
 pub use host::Host;
 pub use inventory::{AdapterReport, Composite, Inventory};
 pub use registry::Registry;
+pub use versions::{CpuOnly, Version, VersionSource, Versions};
 pub use ze;
