@@ -134,7 +134,8 @@ pub struct Device {
     pub architecture: Option<String>,
     /// The version of its driver, in the vendor's terms.
     pub driver_version: Option<String>,
-    /// Its floating-point support.
+    /// Its floating-point support. In JSON, each type has a list of lower-case flag names.
+    #[serde(serialize_with = "crate::fp::as_names")]
     pub fp: Option<FpConfig>,
     /// Cautions about the figures above.
     pub notes: Vec<String>,

@@ -23,8 +23,7 @@ mod versions;
 
 pub use adapter::{Adapter, Discovery, Status};
 pub use device::{Device, DeviceId, DeviceType, Memory, Pci};
-pub use fp::{FpConfig, FpFlags};
-pub use gpu_load_support::{PciAddress, Uuid};
+pub use gpu_load_support::{FpConfig, FpFlags, FpSupport, PciAddress, Uuid};
 pub use host::Host;
 pub use inventory::{AdapterReport, Composite, Inventory};
 pub use registry::Registry;

@@ -23,6 +23,7 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod fp;
 mod identity;
 mod library;
 mod not_found;
@@ -33,6 +34,7 @@ mod places;
 mod search;
 mod text;
 
+pub use fp::{FpConfig, FpFlags, FpSupport, lower_case_names};
 pub use identity::{ParsePciAddressError, PciAddress, Uuid};
 pub use library::Library;
 pub use not_found::{Attempt, NotFound, Outcome};

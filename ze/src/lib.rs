@@ -53,12 +53,12 @@ pub use device::memory::{
     CacheFlags, CacheProperties, MemoryAccess, MemoryAccessProperties, MemoryProperties, PeerFlags,
     TotalMemory,
 };
-pub use device::module::{FpConfig, FpFlags, FpSupport, ModuleFlags, ModuleProperties};
+pub use device::module::{FpConfig, FpFlags, ModuleFlags, ModuleProperties};
 pub use device::pci::{PciLink, PciProperties};
 pub use device::properties::{DeviceFlags, DeviceProperties, DeviceType};
 pub use driver::{Driver, Extension};
 pub use error::{Error, Result};
-pub use gpu_load_support::{Attempt, NotFound, Outcome, PciAddress, Uuid};
+pub use gpu_load_support::{Attempt, FpSupport, NotFound, Outcome, PciAddress, Uuid};
 pub use loader::{Loader, Resolver, drivers};
 pub use result_code::ResultCode;
 pub use timer::{Timer, Timestamps};

@@ -2,7 +2,7 @@
 
 use crate::call::{flags, function, known};
 use crate::sys::*;
-use crate::{ApiVersion, Device, Result, Uuid};
+use crate::{ApiVersion, Device, FpSupport, Result, Uuid};
 
 flags! {
     /// What a device can do with one floating-point type. Empty means that it lacks the type.
@@ -25,19 +25,6 @@ flags! {
         /// Arithmetic is done in software.
         const SOFT_FLOAT = ZE_DEVICE_FP_FLAG_SOFT_FLOAT;
     }
-}
-
-/// Whether a device has a floating-point type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum FpSupport {
-    /// It lacks the type.
-    Unsupported,
-    /// It does the arithmetic in software, slowly.
-    Emulated,
-    /// The driver reports the type. That is no promise of hardware: with
-    /// `OverrideDefaultFP64Settings=1`, Intel's driver reports doubles on every device.
-    Reported,
 }
 
 impl FpFlags {

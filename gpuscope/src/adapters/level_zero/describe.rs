@@ -1,7 +1,7 @@
 //! Turns Level Zero's answers into a [`Device`].
 
-use crate::fp::lower_case_names;
 use crate::{Device, DeviceType, FpConfig, FpFlags, Memory, Pci};
+use gpu_load_support::lower_case_names;
 use serde_json::{Value, json};
 
 /// A selector can name two levels of sub-device.
@@ -95,7 +95,7 @@ fn fp_config(config: ze::FpConfig) -> FpConfig {
         let unknown = flags.difference(ze::FpFlags::all()).bits();
         known.collect::<FpFlags>() | FpFlags::from_bits_retain(unknown)
     });
-    FpConfig { half, single, double }
+    FpConfig::new(half, single, double)
 }
 
 fn each<T>(describe: fn(T) -> Value) -> impl Fn(Vec<T>) -> Value {
