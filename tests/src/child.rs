@@ -22,7 +22,7 @@ use std::{env, thread};
 
 const CALL_VARIABLE: &str = "GPU_TESTS_CHILD_CALL";
 const FINISHED: &str = "gpu-tests: the child's body finished";
-const VENDOR_PREFIXES: [&str; 5] = ["ZE_", "ZES_", "ZET_", "ZEL_", "ONEAPI_"];
+const VENDOR_PREFIXES: [&str; 7] = ["CUDA_", "CUPTI_", "ZE_", "ZES_", "ZET_", "ZEL_", "ONEAPI_"];
 
 thread_local! {
     static CALLS: Cell<u32> = const { Cell::new(0) };
@@ -30,9 +30,13 @@ thread_local! {
 
 /// A command that does not inherit the variables that steer vendor libraries.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(program);
+    without(&VENDOR_PREFIXES, Command::new(program))
+}
+
+/// Keeps a command from inheriting any variable that starts with one of these prefixes.
+pub(crate) fn without(prefixes: &[&str], mut command: Command) -> Command {
     for (name, _) in env::vars_os() {
-        if VENDOR_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);
         }
     }

@@ -1,4 +1,5 @@
-//! Support for the workspace's tests: C mocks, child processes and real vendor libraries.
+//! Support for the workspace's tests: C mocks, child processes, outside crates and real vendor
+//! libraries.
 //!
 //! A test that needs anything from `tests/vendor` is marked `#[ignore = "needs tests/run-vendor"]`,
 //! and may live in any crate. Every function here panics on failure.
@@ -6,8 +7,10 @@
 #![forbid(unsafe_code)]
 
 pub mod child;
+pub mod consumer;
 pub mod intel;
 pub mod mock;
+pub mod nvidia;
 pub mod vendor;
 
 use std::path::{Path, PathBuf};

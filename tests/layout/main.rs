@@ -1,0 +1,8 @@
+//! Holds each sys crate's pinned bindings to the vendor's real headers.
+//!
+//! A module for each sys crate describes it as a [`check::SysCrate`] and calls the shared checks.
+
+mod check;
+mod measure;
+mod probe;
+mod ze;
