@@ -111,6 +111,9 @@ fn device_remarks(device: &Device) -> Vec<Vec<String>> {
     let remark = |kind: &str, text: String| vec![device.id.to_string(), kind.into(), text];
     let mut remarks: Vec<_> =
         device.notes.iter().map(|note| remark("note", note.clone())).collect();
+    for twin in device.same_hardware.iter().filter(|twin| **twin < device.id) {
+        remarks.push(remark("same hardware", format!("as {twin}")));
+    }
     if !device.errors.is_empty() {
         let fields: Vec<&str> = device.errors.keys().map(String::as_str).collect();
         remarks.push(remark("unknown", format!("{} (--verbose says why)", fields.join(", "))));

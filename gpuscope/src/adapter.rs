@@ -1,6 +1,6 @@
 //! The interface between the registry and a vendor.
 
-use crate::Device;
+use crate::{Device, DeviceType};
 use gpu_load_support::{Attempt, NotFound};
 use serde::Serialize;
 use std::fmt;
@@ -14,6 +14,12 @@ pub trait Adapter: Send + Sync {
     /// The name that device ids and selectors use, if several adapters share one.
     fn backend(&self) -> &str {
         self.name()
+    }
+
+    /// Whether it can ever have a device of this type. A selector that asks only for other types
+    /// then saves loading it.
+    fn may_have(&self, _kind: DeviceType) -> bool {
+        true
     }
 
     /// Loads whatever is needed, and describes the devices, in the same order every time.

@@ -63,6 +63,10 @@ pub enum DeviceType {
     Other,
 }
 
+impl DeviceType {
+    pub(crate) const ALL: [Self; 5] = [Self::Gpu, Self::Cpu, Self::Npu, Self::Fpga, Self::Other];
+}
+
 impl Display for DeviceType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
@@ -137,6 +141,8 @@ pub struct Device {
     /// Its floating-point support. In JSON, each type has a list of lower-case flag names.
     #[serde(serialize_with = "crate::fp::as_names")]
     pub fp: Option<FpConfig>,
+    /// The listed devices of other backends that are this same hardware. The registry sets this.
+    pub same_hardware: Vec<DeviceId>,
     /// Cautions about the figures above.
     pub notes: Vec<String>,
     /// Facts that are particular to the adapter.

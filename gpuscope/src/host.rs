@@ -1,10 +1,20 @@
 //! What the operating system says about devices.
 
-use crate::{Discovery, Status};
+use crate::{Discovery, Pci, Status};
 use std::fmt::Display;
-use std::fs::{self, OpenOptions};
-use std::io::ErrorKind;
+use std::fs::{self, File, OpenOptions};
+use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
+
+/// Each PCIe generation's gigatransfers per second, and its bytes per second on one lane.
+const GENERATIONS: [(f32, u64); 6] = [
+    (2.5, 250_000_000),
+    (5.0, 500_000_000),
+    (8.0, 984_615_384),
+    (16.0, 1_969_230_769),
+    (32.0, 3_938_461_538),
+    (64.0, 7_562_500_000),
+];
 
 /// The machine whose `/dev`, `/sys` and `/proc` the adapters read. The default is this one.
 #[derive(Clone, Debug)]
@@ -51,6 +61,32 @@ impl Host {
         }
     }
 
+    /// The value of the first line `KEY: VALUE` of a file in `/proc`.
+    pub(crate) fn proc_field(&self, file: &str, key: &str) -> Option<String> {
+        let lines = BufReader::new(File::open(self.root.join("proc").join(file)).ok()?).lines();
+        lines.map_while(Result::ok).find_map(|line| {
+            let (name, value) = line.split_once(':')?;
+            (name.trim() == key).then(|| value.trim().to_owned())
+        })
+    }
+
+    /// Fills in whichever parts of the link are unknown.
+    pub(crate) fn complete_link(&self, pci: &mut Pci) {
+        if pci.generation.is_none() || pci.width.is_none() {
+            let device = self.root.join("sys/bus/pci/devices").join(pci.address.to_string());
+            let mut link = link_of(&device);
+            // Intel's cards have a switch inside, whose inner links claim one lane of PCIe 1.
+            if link == (Some(1), Some(1)) && hex_in(&device.join("vendor")) == Some(0x8086) {
+                link = link_of(&device.join("../.."));
+            }
+            (pci.generation, pci.width) = (pci.generation.or(link.0), pci.width.or(link.1));
+        }
+        pci.bandwidth = pci.bandwidth.or_else(|| {
+            let (_, bytes_per_lane) = GENERATIONS.get(pci.generation?.checked_sub(1)? as usize)?;
+            Some(bytes_per_lane * u64::from(pci.width?))
+        });
+    }
+
     fn denied_node(&self, vendor: &Vendor) -> Option<PathBuf> {
         let nodes = vendor.nodes.iter().flat_map(|(folder, prefix)| {
             let nodes = entries(&self.root.join("dev").join(folder)).into_iter();
@@ -75,6 +111,16 @@ impl Host {
                     .is_some_and(|class| matches!(class >> 16, DISPLAY | ACCELERATOR))
         })
     }
+}
+
+fn link_of(device: &Path) -> (Option<u32>, Option<u32>) {
+    let first_word = |file| {
+        Some(fs::read_to_string(device.join(file)).ok()?.split_whitespace().next()?.to_owned())
+    };
+    let rate = first_word("max_link_speed").and_then(|word| word.parse().ok());
+    let generation = GENERATIONS.iter().zip(1..).find(|((known, _), _)| Some(*known) == rate);
+    let width = first_word("max_link_width").and_then(|word| word.parse().ok());
+    (generation.map(|(_, generation)| generation), width.filter(|lanes| (1..=32).contains(lanes)))
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

@@ -15,6 +15,14 @@ pub struct Inventory {
     pub devices: Vec<Device>,
     /// Cards whose tiles are all among the devices.
     pub composites: Vec<Composite>,
+    /// Terms of the selector that matched nothing.
+    pub warnings: Vec<String>,
+}
+
+impl Inventory {
+    pub(crate) fn empty() -> Self {
+        Self { schema: 1, adapters: vec![], devices: vec![], composites: vec![], warnings: vec![] }
+    }
 }
 
 /// How one adapter fared.

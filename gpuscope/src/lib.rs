@@ -19,6 +19,9 @@ mod fp;
 mod host;
 mod inventory;
 mod registry;
+mod same_hardware;
+mod selection;
+mod selector;
 mod versions;
 
 pub use adapter::{Adapter, Discovery, Status};
@@ -27,5 +30,6 @@ pub use gpu_load_support::{FpConfig, FpFlags, FpSupport, PciAddress, Uuid};
 pub use host::Host;
 pub use inventory::{AdapterReport, Composite, Inventory};
 pub use registry::Registry;
+pub use selector::{Selector, SelectorError};
 pub use versions::{CpuOnly, Version, VersionSource, Versions};
 pub use ze;

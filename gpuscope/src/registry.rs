@@ -1,24 +1,35 @@
 //! Asks each adapter in turn, and numbers the devices.
 
-use crate::adapters::LevelZero;
-use crate::{Adapter, AdapterReport, Composite, Device, DeviceId, Inventory};
+use crate::adapters::{LevelZero, NativeCpu};
+use crate::{
+    Adapter, AdapterReport, Composite, CpuOnly, Device, DeviceId, DeviceType, Discovery, Host,
+    Inventory, Selector, Status, VersionSource, Versions, same_hardware, selection,
+};
+use std::panic::{self, AssertUnwindSafe};
 
-/// An ordered set of adapters.
+/// An ordered set of adapters and sources of versions. Nothing is loaded until it is asked for.
 #[derive(Default)]
 #[must_use]
 pub struct Registry {
     adapters: Vec<Box<dyn Adapter>>,
+    version_sources: Vec<(String, Box<dyn VersionSource>)>,
+    selector: Selector,
+    host: Option<Host>,
 }
 
 impl Registry {
-    /// A registry with no adapter.
+    /// A registry with no adapter, which reads nothing from this machine.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The built-in adapters. Nothing is loaded yet.
+    /// The built-in adapters: `level_zero`, `level_zero_v2`, `opencl`, `cuda`, `hip` and
+    /// `native_cpu`. It selects every device, until given [`Selector::from_env`] or another.
     pub fn system() -> Self {
-        Self::new().register(LevelZero::new())
+        Self::new()
+            .with_host(Host::default())
+            .register_level_zero(LevelZero::new())
+            .register(NativeCpu::new())
     }
 
     /// Adds an adapter at the end, or in the place of one with the same name.
@@ -30,38 +41,119 @@ impl Registry {
         self
     }
 
-    /// Asks every adapter. One that fails is reported, and hides no other.
-    pub fn discover(&self) -> Inventory {
-        let mut inventory =
-            Inventory { schema: 1, adapters: vec![], devices: vec![], composites: vec![] };
+    /// Adds both Level Zero adapters, of which exactly one will serve, and their versions.
+    pub fn register_level_zero(self, level_zero: LevelZero) -> Self {
+        let [v1, v2] = level_zero.adapters();
+        self.register(v1).register(v2).register_versions("level_zero", level_zero)
+    }
+
+    /// Adds a source of versions that belongs with a backend. Where two give one key, the later
+    /// wins.
+    pub fn register_versions(
+        mut self,
+        backend: &str,
+        source: impl VersionSource + 'static,
+    ) -> Self {
+        self.version_sources.push((backend.to_owned(), Box::new(source)));
+        self
+    }
+
+    /// Fills in the PCI links that a vendor's API leaves unknown from this machine's sysfs.
+    pub fn with_host(mut self, host: Host) -> Self {
+        self.host = Some(host);
+        self
+    }
+
+    /// Lists only these devices. An adapter that could have none of them is never asked.
+    pub fn select(mut self, selector: Selector) -> Self {
+        self.selector = selector;
+        self
+    }
+
+    /// Drops the adapters and the sources of versions of every other backend.
+    pub fn only(mut self, backend: &str) -> Self {
+        self.adapters.retain(|adapter| adapter.backend() == backend);
+        self.version_sources.retain(|(owner, _)| owner == backend);
+        self
+    }
+
+    /// The names of the backends, in order.
+    pub fn backends(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = Vec::new();
         for adapter in &self.adapters {
-            let mut found = adapter.discover();
-            let backend = DeviceId { backend: adapter.backend().to_owned(), path: vec![] };
-            number(&mut found.devices, &backend, adapter.name());
-            for (name, indices) in found.composites {
-                let tiles = indices.iter().filter_map(|&index| found.devices.get(index));
-                let components = tiles.map(|tile| tile.id.clone()).collect();
+            if !names.contains(&adapter.backend()) {
+                names.push(adapter.backend());
+            }
+        }
+        names
+    }
+
+    /// The versions of every vendor's software, whatever is selected.
+    pub fn versions(&self) -> Versions {
+        let mut versions = CpuOnly.versions();
+        self.version_sources.iter().for_each(|(_, source)| versions.merge(source.versions()));
+        versions
+    }
+
+    /// Asks the adapters. One that fails or panics is reported, and hides no other.
+    pub fn discover(&self) -> Inventory {
+        let mut inventory = Inventory::empty();
+        let mut skipped = Vec::new();
+        for adapter in &self.adapters {
+            let mut kinds = DeviceType::ALL.into_iter().filter(|&kind| adapter.may_have(kind));
+            let found = if kinds.any(|kind| self.selector.could_select(adapter.backend(), kind)) {
+                ask(&**adapter)
+            } else {
+                skipped.push(adapter.backend());
+                Discovery::unavailable(Status::Disabled, "the selector leaves it out")
+            };
+            self.add(&mut inventory, &**adapter, found);
+        }
+        same_hardware::mark(&mut inventory.devices);
+        selection::apply(&self.selector, &mut inventory, &skipped);
+        inventory
+    }
+
+    fn add(&self, inventory: &mut Inventory, adapter: &dyn Adapter, mut found: Discovery) {
+        let backend = DeviceId { backend: adapter.backend().to_owned(), path: vec![] };
+        let earlier = inventory.devices.iter().filter(|it| it.id.backend() == adapter.backend());
+        for (device, index) in found.devices.iter_mut().zip(earlier.count() as u32..) {
+            self.complete(device, backend.child(index), adapter.name());
+        }
+        for (name, indices) in found.composites {
+            let tiles = indices.iter().filter_map(|&index| found.devices.get(index));
+            let components: Vec<_> = tiles.map(|tile| tile.id.clone()).collect();
+            if components.len() >= 2 {
                 inventory.composites.push(Composite { name, components });
             }
-            inventory.devices.extend(found.devices);
-            inventory.adapters.push(AdapterReport {
-                name: adapter.name().to_owned(),
-                status: found.status,
-                library: found.library,
-                reason: found.reason,
-                advice: found.advice,
-                warnings: found.warnings,
-                searched: found.searched,
-            });
         }
-        inventory
+        inventory.devices.extend(found.devices);
+        inventory.adapters.push(AdapterReport {
+            name: adapter.name().to_owned(),
+            status: found.status,
+            library: found.library,
+            reason: found.reason,
+            advice: found.advice,
+            warnings: found.warnings,
+            searched: found.searched,
+        });
+    }
+
+    fn complete(&self, device: &mut Device, id: DeviceId, adapter: &str) {
+        for (part, index) in device.sub_devices.iter_mut().zip(0..) {
+            self.complete(part, id.child(index), adapter);
+        }
+        if let (Some(host), Some(pci)) = (&self.host, &mut device.pci) {
+            host.complete_link(pci);
+        }
+        (device.id, device.adapter) = (id, adapter.to_owned());
     }
 }
 
-fn number(devices: &mut [Device], parent: &DeviceId, adapter: &str) {
-    for (device, index) in devices.iter_mut().zip(0..) {
-        device.id = parent.child(index);
-        device.adapter = adapter.to_owned();
-        number(&mut device.sub_devices, &device.id, adapter);
-    }
+fn ask(adapter: &dyn Adapter) -> Discovery {
+    panic::catch_unwind(AssertUnwindSafe(|| adapter.discover())).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Discovery::unavailable(Status::Failed, format!("the adapter panicked: {text}"))
+    })
 }

@@ -1,17 +1,17 @@
 //! The Level Zero adapter, over the simulator.
 
-use gpuscope::adapters::LevelZero;
+use gpuscope::adapters::{LevelZero, LevelZeroVersion};
 use gpuscope::{DeviceType, FpFlags, Host, Inventory, Registry, Status};
 use std::fs;
 use std::path::Path;
 use ze_sim::{Builder, DeviceSpec, DriverSpec, Fault, Hierarchy, Preset, Sim, Target, raw};
 
 fn adapter(sim: &Sim) -> LevelZero {
-    LevelZero::new().with_loader(sim.loader())
+    LevelZero::new().with_loader(sim.loader()).with_version(None)
 }
 
 fn discover(adapter: LevelZero) -> Inventory {
-    Registry::new().register(adapter).discover()
+    Registry::new().register_level_zero(adapter).discover()
 }
 
 #[test]
@@ -109,4 +109,60 @@ fn an_unreadable_render_node_is_named() {
     setfsuid(user as u32);
     assert_eq!(status, Status::Failed);
     assert!(reason.starts_with("no permission to open") && reason.contains("renderD128"));
+}
+
+/// The one adapter that serves, which must be that of every device.
+fn serving(adapter: LevelZero) -> String {
+    let inventory = discover(adapter);
+    let mut available = inventory.adapters.iter().filter(|it| it.status == Status::Available);
+    let name = available.next().unwrap().name.clone();
+    assert!(available.next().is_none() && inventory.devices.iter().all(|it| it.adapter == name));
+    assert_eq!(inventory.devices[0].id.to_string(), "level_zero:0");
+    name
+}
+
+#[test]
+fn any_xe2_gpu_makes_v2_the_default_and_a_value_overrides_it() {
+    let mixed = DriverSpec::gpu().device(DeviceSpec::dg2()).device(DeviceSpec::bmg());
+    let (old, mixed) = (Sim::preset(Preset::Dg2), Sim::builder().driver(mixed).build());
+    assert_eq!(serving(adapter(&old)), "level_zero");
+    assert_eq!(serving(adapter(&mixed)), "level_zero_v2");
+    assert_eq!(serving(adapter(&old).with_version(Some(LevelZeroVersion::V2))), "level_zero_v2");
+    assert_eq!(serving(adapter(&mixed).with_version(Some(LevelZeroVersion::V1))), "level_zero");
+}
+
+#[test]
+fn any_true_variable_chooses_v2_and_an_empty_one_is_unset() {
+    for (values, preset, expected) in [
+        (["1", "", ""], Preset::Dg2, "level_zero_v2"),
+        (["", "Yes", "0"], Preset::Dg2, "level_zero_v2"),
+        (["0", "", "TRUE"], Preset::Dg2, "level_zero_v2"),
+        (["", "", "on"], Preset::Bmg, "level_zero"),
+        (["", "", ""], Preset::Bmg, "level_zero_v2"),
+    ] {
+        gpu_tests::child::with_env(LevelZeroVersion::VARIABLES.into_iter().zip(values), || {
+            let sim = Sim::preset(preset);
+            assert_eq!(serving(LevelZero::new().with_loader(sim.loader())), expected);
+        });
+    }
+}
+
+#[test]
+fn a_composite_is_listed_only_if_all_its_components_are_selected() {
+    let sim = Builder::from(Preset::Pvc).hierarchy(Hierarchy::Combined).build();
+    let registry = Registry::new().register_level_zero(adapter(&sim));
+    let inventory = registry.select("!level_zero:0".parse().unwrap()).discover();
+    let cards = inventory.composites.iter().map(|card| card.components[0].to_string());
+    assert_eq!(Vec::from_iter(cards), ["level_zero:2"]);
+}
+
+#[test]
+fn the_api_version_is_a_string_and_a_failure_omits_its_key() {
+    let versions = |sim: &Sim| Registry::new().register_level_zero(adapter(sim)).versions();
+    let driver = DriverSpec::gpu().api_version(1, 10).device(DeviceSpec::dg2());
+    let known = versions(&Sim::builder().driver(driver).build());
+    assert_eq!(serde_json::to_string(&known).unwrap(), r#"{"level_zero_version":"1.10"}"#);
+    let unknown = versions(&Sim::builder().build());
+    assert_eq!(serde_json::to_string(&unknown).unwrap(), "{}");
+    assert!(unknown.missing["level_zero_version"].contains("UNINITIALIZED"));
 }

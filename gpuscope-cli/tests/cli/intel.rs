@@ -53,3 +53,24 @@ fn the_device_list_works_on_xe2_and_with_no_address() {
     assert_eq!(list("0xe20b"), "Device #0: [0:0:2.0] Intel(R) Arc(TM) B580 Graphics\n");
     assert_eq!(list("pvc"), "Device #0: [unknown] Intel(R) Graphics [0x0bd5]\n");
 }
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn dg2_gets_v1_and_bmg_gets_v2_unless_the_variable_says_otherwise() {
+    for (product, variable, adapter) in [
+        ("dg2", "", "level_zero"),
+        ("bmg", "", "level_zero_v2"),
+        ("dg2", "1", "level_zero_v2"),
+        ("bmg", "0", "level_zero"),
+    ] {
+        let json = listing(Machine::new(product).env("UR_ADAPTER_LEVEL_ZERO_V2", variable));
+        assert_eq!(each(&json["devices"], "adapter"), [adapter]);
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn the_doctor_sees_the_card() {
+    let text = stdout_of(intel::command("0xe20b", GPUSCOPE).arg("doctor"));
+    assert!(text.contains("B580") && !text.contains("CRASHED"), "{text}");
+}

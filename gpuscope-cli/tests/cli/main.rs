@@ -1,5 +1,6 @@
 //! The command, run as a user runs it.
 
+mod backends;
 mod devices;
 #[cfg(target_os = "linux")]
 mod intel;

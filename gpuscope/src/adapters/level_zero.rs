@@ -1,9 +1,12 @@
 //! Intel's GPUs and NPUs.
 
+mod choice;
 mod describe;
 
+pub use choice::LevelZeroVersion;
+
 use crate::host::Vendor;
-use crate::{Adapter, Discovery, Host, Status};
+use crate::{Adapter, Discovery, Host, Status, Version, VersionSource, Versions};
 use describe::DriverFacts;
 use gpu_load_support::Environment;
 
@@ -14,13 +17,21 @@ const INTEL: Vendor = Vendor {
     driver: "Intel's GPU driver (libze-intel-gpu1 on Debian and Ubuntu)",
 };
 
-/// The adapter for Level Zero.
+/// The settings of the two Level Zero adapters, for
+/// [`Registry::register_level_zero`](crate::Registry::register_level_zero).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct LevelZero {
     loader: Option<ze::Loader>,
     host: Host,
+    version: Option<LevelZeroVersion>,
     fp64_overridden: bool,
+}
+
+/// One of the pair.
+struct LevelZeroAdapter {
+    settings: LevelZero,
+    version: LevelZeroVersion,
 }
 
 impl Default for LevelZero {
@@ -30,14 +41,22 @@ impl Default for LevelZero {
 }
 
 impl LevelZero {
-    /// Uses the system's loader.
+    /// Uses the system's loader, and the adapter that [`LevelZeroVersion::VARIABLES`] ask for.
     pub fn new() -> Self {
-        let fp64_override = Environment::default().variable("OverrideDefaultFP64Settings");
+        let variable = |name| Some(Environment::default().variable(name)?.display().to_string());
+        let choices = LevelZeroVersion::VARIABLES.into_iter().filter_map(variable);
         Self {
             loader: None,
             host: Host::default(),
-            fp64_overridden: fp64_override.is_some_and(|value| value.as_os_str() == "1"),
+            version: LevelZeroVersion::from_values(choices),
+            fp64_overridden: variable("OverrideDefaultFP64Settings").is_some_and(|it| it == "1"),
         }
+    }
+
+    /// Chooses the adapter, in place of the variables. `None` leaves it to the hardware.
+    pub fn with_version(mut self, version: Option<LevelZeroVersion>) -> Self {
+        self.version = version;
+        self
     }
 
     /// Uses this loader instead, such as a simulator's.
@@ -57,6 +76,11 @@ impl LevelZero {
     pub fn with_fp64_override(mut self, overridden: bool) -> Self {
         self.fp64_overridden = overridden;
         self
+    }
+
+    pub(crate) fn adapters(&self) -> [impl Adapter + use<>; 2] {
+        [LevelZeroVersion::V1, LevelZeroVersion::V2]
+            .map(|version| LevelZeroAdapter { settings: self.clone(), version })
     }
 
     fn loader(&self) -> ze::Result<ze::Loader> {
@@ -93,13 +117,25 @@ impl LevelZero {
     }
 }
 
-impl Adapter for LevelZero {
+impl Adapter for LevelZeroAdapter {
     fn name(&self) -> &str {
+        self.version.name()
+    }
+
+    fn backend(&self) -> &str {
         "level_zero"
     }
 
     fn discover(&self) -> Discovery {
-        let loader = match self.loader() {
+        let settings = &self.settings;
+        let stands_aside = |serving: LevelZeroVersion, why: &str| {
+            let reason = format!("{} serves instead, {why}", serving.name());
+            (serving != self.version).then(|| Discovery::unavailable(Status::Disabled, reason))
+        };
+        if let Some(aside) = settings.version.and_then(|it| stands_aside(it, "on request")) {
+            return aside;
+        }
+        let loader = match settings.loader() {
             Ok(loader) => loader,
             Err(ze::Error::LibraryNotFound(search)) => {
                 return Discovery::no_library(&search, "the loader (libze1 on Debian and Ubuntu)");
@@ -107,15 +143,38 @@ impl Adapter for LevelZero {
             Err(error) => return Discovery::unavailable(Status::Failed, error),
         };
         let mut found = match loader.drivers() {
-            Ok(drivers) => self.discover_drivers(&drivers),
+            Ok(drivers) => {
+                let serving =
+                    settings.version.unwrap_or_else(|| LevelZeroVersion::for_hardware(&drivers));
+                stands_aside(serving, "as the default for this hardware")
+                    .unwrap_or_else(|| settings.discover_drivers(&drivers))
+            }
             Err(ze::Error::NoDriver { function, code, .. }) => {
                 let said = format!("{function} returned {code}, {:#x}", code.as_raw());
-                self.host.explain_no_device(&INTEL, said)
+                settings.host.explain_no_device(&INTEL, said)
             }
             Err(error) => Discovery::unavailable(Status::Failed, error),
         };
         found.library = loader.path().map(str::to_owned);
         found.with_attempts(loader.skipped())
+    }
+}
+
+impl VersionSource for LevelZero {
+    fn versions(&self) -> Versions {
+        let api = self.loader().and_then(|loader| {
+            loader.drivers()?.first().map(|driver| driver.api_version()).transpose()
+        });
+        let mut versions = Versions::default();
+        versions.record(
+            "level_zero_version",
+            match api {
+                Ok(api) => api.map(Version::text).ok_or("no Level Zero driver started".to_owned()),
+                Err(ze::Error::LibraryNotFound(search)) => Err(search.summary()),
+                Err(error) => Err(error.to_string()),
+            },
+        );
+        versions
     }
 }
 

@@ -13,6 +13,7 @@ const MOST_SUB_DEVICES: usize = 64;
 pub(super) struct DriverFacts {
     version: ze::Result<String>,
     api_version: ze::Result<Value>,
+    loader_version: ze::Result<Value>,
     fp64_overridden: bool,
 }
 
@@ -22,6 +23,7 @@ impl DriverFacts {
         Self {
             version: text.or_else(|_| driver.version().map(|version| version.to_string())),
             api_version: driver.api_version().map(|version| version.to_string().into()),
+            loader_version: driver.loader().version().map(|version| version.to_string().into()),
             fp64_overridden,
         }
     }
@@ -51,6 +53,7 @@ impl DriverFacts {
         }
 
         device.record_detail("api_version", self.api_version.clone());
+        device.record_detail("loader_version", self.loader_version.clone());
         device.record_detail("core", properties.map(core));
         device.record_detail("compute", handle.compute_properties().map(compute));
         device.record_detail("module", handle.module_properties().map(module));

@@ -1,0 +1,29 @@
+//! Recognises one card behind two backends.
+
+use crate::Device;
+
+/// Marks pairs of root devices whose identifiers agree, and that have no rival for each other.
+pub(crate) fn mark(devices: &mut [Device]) {
+    let is_only_match = |device: &Device, candidate: &Device| {
+        let rivals = devices.iter().filter(|it| it.id.backend() == candidate.id.backend());
+        rivals.filter(|rival| agree(device, rival)).count() == 1
+    };
+    let twins_of = |device: &Device| {
+        let others = devices.iter().filter(|other| other.id.backend() != device.id.backend());
+        let twins = others.filter(|other| {
+            agree(device, other) && is_only_match(device, other) && is_only_match(other, device)
+        });
+        twins.map(|twin| twin.id.clone()).collect()
+    };
+    let twins: Vec<_> = devices.iter().map(twins_of).collect();
+    for (device, twins) in devices.iter_mut().zip(twins) {
+        device.same_hardware = twins;
+    }
+}
+
+/// Tiles share an address and some drivers repeat a UUID, so one difference outweighs one match.
+fn agree(left: &Device, right: &Device) -> bool {
+    let uuids = left.uuid.zip(right.uuid).map(|(left, right)| left == right);
+    let addresses = left.pci.zip(right.pci).map(|(left, right)| left.address == right.address);
+    uuids.into_iter().chain(addresses).reduce(|both, one| both && one).unwrap_or(false)
+}
