@@ -21,9 +21,15 @@ pub(crate) fn display(name: &FileName) -> alloc::string::String {
 
 /// Reads a variable. Empty counts as unset, and a privileged process trusts none.
 pub(crate) fn variable(name: &str) -> Option<FileName> {
-    if is_privileged() {
-        return None;
-    }
+    untrusted_variable(name).filter(|_| !is_privileged())
+}
+
+/// Whether someone with fewer privileges than this process has set the variable.
+pub(crate) fn is_planted(name: &str) -> bool {
+    is_privileged() && untrusted_variable(name).is_some()
+}
+
+fn untrusted_variable(name: &str) -> Option<FileName> {
     #[cfg(feature = "std")]
     let value = std::env::var_os(name).filter(|value| !value.is_empty()).map(FileName::from);
     #[cfg(not(feature = "std"))]

@@ -3,7 +3,7 @@
 use crate::os::{self, FileName, Handle};
 #[cfg(feature = "std")]
 use crate::places::Environment;
-use crate::{Attempt, Library, NotFound, Outcome};
+use crate::{Attempt, Library, NotFound, Origin, Outcome};
 use alloc::{format, string::String, vec::Vec};
 use core::ffi::CStr;
 
@@ -21,7 +21,8 @@ pub(crate) enum Place {
 ///
 /// 1. The file that the variable names, and then nothing else.
 /// 2. A copy that is already in the process.
-/// 3. Each versioned [name](Search::name), by the system's search.
+/// 3. The [preferred folder](Search::preferred_folder), then each versioned [name](Search::name)
+///    by the system's search.
 /// 4. The folders, in the order in which they were added (with the `std` feature).
 /// 5. Names that end in `.so`, which only development packages install, by the system's search.
 ///
@@ -33,9 +34,12 @@ pub struct Search {
     variable: &'static str,
     required_symbol: &'static CStr,
     file: Option<FileName>,
+    code_variables: Vec<&'static str>,
     pub(crate) names: Vec<&'static str>,
     pub(crate) patterns: Vec<&'static str>,
+    preferred: Option<Place>,
     pub(crate) places: Vec<Place>,
+    companions: &'static [&'static str],
     #[cfg(feature = "std")]
     environment: Environment,
 }
@@ -53,9 +57,12 @@ impl Search {
             variable,
             required_symbol,
             file: None,
+            code_variables: Vec::new(),
             names: Vec::new(),
             patterns: Vec::new(),
+            preferred: None,
             places: Vec::new(),
+            companions: &[],
             #[cfg(feature = "std")]
             environment: Environment::default(),
         }
@@ -75,9 +82,31 @@ impl Search {
         self
     }
 
+    /// Names a variable from which the library itself loads more code, whatever the process's
+    /// privileges. While it is set, a setuid or file-capability process opens nothing.
+    pub fn loads_code_from(mut self, variable: &'static str) -> Self {
+        self.code_variables.push(variable);
+        self
+    }
+
+    /// Names libraries that this one needs and that are installed beside it, where it does not look.
+    /// If a file does not load, these are loaded from its folder in order, and it is tried again
+    /// (with the `std` feature).
+    pub fn companions(mut self, names: &'static [&'static str]) -> Self {
+        self.companions = names;
+        self
+    }
+
     /// Adds an absolute folder.
     pub fn folder(mut self, folder: &'static str) -> Self {
         self.places.push(Place::Folder(folder));
+        self
+    }
+
+    /// Sets an absolute folder that goes before the system's search (with the `std` feature), for
+    /// a library that a useless copy of the same name may hide.
+    pub fn preferred_folder(mut self, folder: &'static str) -> Self {
+        self.preferred = Some(Place::Folder(folder));
         self
     }
 
@@ -144,8 +173,15 @@ impl Search {
     ) -> Result<(Library, T), NotFound> {
         let mut attempts: Vec<Attempt> = Vec::new();
         for candidate in self.candidates() {
+            let origin = match candidate {
+                Candidate::Chosen(..) => Origin::Chosen,
+                Candidate::InProcess(_) => Origin::InProcess,
+                _ => Origin::Found,
+            };
             // SAFETY: the caller vouches for every library that can match.
-            let Some((place, opened)) = (unsafe { candidate.open() }) else { continue };
+            let Some((place, opened)) = (unsafe { candidate.open(self.companions) }) else {
+                continue;
+            };
             let attempt = match opened {
                 Err(outcome) => Attempt { place, outcome },
                 Ok(handle) => {
@@ -154,7 +190,7 @@ impl Search {
                     if attempts.iter().any(|attempt| attempt.place == path) {
                         continue;
                     }
-                    let mut library = Library { handle, path, skipped: Vec::new() };
+                    let mut library = Library { handle, path, origin, skipped: Vec::new() };
                     let verdict = if symbol.is_null() {
                         Err(format!("it has no {}", self.required_symbol.to_string_lossy()))
                     } else {
@@ -184,23 +220,29 @@ impl Search {
         #[cfg(not(feature = "std"))]
         let (named, is_host) = (os::variable(self.variable), true);
 
+        let refusal = if os::CAN_LOAD {
+            let planted = self.code_variables.iter().find(|name| os::is_planted(name));
+            planted.map(|name| format!("it would obey {name}, which a privileged process must not"))
+        } else {
+            Some("run-time loading is unavailable in a statically linked program".into())
+        };
         let only = match (&self.file, named) {
-            _ if !os::CAN_LOAD => Some(Candidate::Impossible),
+            _ if refusal.is_some() => refusal.map(Candidate::Refused),
             (Some(file), _) => Some(Candidate::Chosen(file.clone(), None)),
             (None, named) => named.map(|file| Candidate::Chosen(file, Some(self.variable))),
         };
         let names = self.names.iter().copied().filter(move |_| is_host);
         let by_system = |name: &str| Candidate::File(name.into());
-        let folders = self.places.iter();
         #[cfg(feature = "std")]
-        let folders = folders.flat_map(|place| self.environment.candidates(self, place));
+        let files_in = |place| self.environment.candidates(self, place);
         #[cfg(not(feature = "std"))]
-        let folders = folders.filter_map(|_| None);
+        let files_in = |_| None;
         let usual = names
             .clone()
             .map(Candidate::InProcess)
+            .chain(self.preferred.iter().flat_map(files_in))
             .chain(names.clone().filter(|name| !is_unversioned(name)).map(by_system))
-            .chain(folders)
+            .chain(self.places.iter().flat_map(files_in))
             .chain(names.filter(|name| is_unversioned(name)).map(by_system));
         let usual = only.is_none().then_some(usual);
         only.into_iter().chain(usual.into_iter().flatten())
@@ -208,7 +250,7 @@ impl Search {
 }
 
 pub(crate) enum Candidate {
-    Impossible,
+    Refused(String),
     /// A file that the user named, perhaps through a variable.
     Chosen(FileName, Option<&'static str>),
     InProcess(&'static str),
@@ -222,11 +264,10 @@ impl Candidate {
     ///
     /// # Safety
     /// Runs the library's initialisers.
-    unsafe fn open(self) -> Option<(String, Result<Handle, Outcome>)> {
+    unsafe fn open(self, companions: &[&str]) -> Option<(String, Result<Handle, Outcome>)> {
         let (file, chosen_by) = match self {
-            Self::Impossible => {
-                let why = "run-time loading is unavailable in a statically linked program";
-                return Some(("the library".into(), Err(Outcome::Unloadable(why.into()))));
+            Self::Refused(why) => {
+                return Some(("the library".into(), Err(Outcome::Unloadable(why))));
             }
             Self::InProcess(name) => return Some((name.into(), Ok(Handle::already_loaded(name)?))),
             #[cfg(feature = "std")]
@@ -235,7 +276,7 @@ impl Candidate {
             Self::File(file) => (file, None),
         };
         // SAFETY: the caller vouches for the library.
-        let opened = unsafe { Handle::open(&file) };
+        let opened = unsafe { open_with_companions(&file, companions) };
         let place = os::display(&file);
         Some(match (opened, chosen_by) {
             (Err(outcome), Some(variable)) => {
@@ -248,6 +289,23 @@ impl Candidate {
             }
             (opened, _) => (place, opened),
         })
+    }
+}
+
+/// # Safety
+/// Runs the initialisers of the library and of its companions.
+#[cfg_attr(not(feature = "std"), allow(unused_variables))]
+unsafe fn open_with_companions(file: &FileName, companions: &[&str]) -> Result<Handle, Outcome> {
+    // SAFETY: the caller vouches for all of them.
+    let open = |file: &FileName| unsafe { Handle::open(file) };
+    match open(file) {
+        #[cfg(feature = "std")]
+        Err(Outcome::Unloadable(_)) if file.is_absolute() && !companions.is_empty() => {
+            // One that is missing shows in the second failure.
+            companions.iter().for_each(|name| drop(open(&file.with_file_name(name))));
+            open(file)
+        }
+        opened => opened,
     }
 }
 

@@ -1,7 +1,7 @@
 //! The few ways in which C functions are called.
 
-use crate::sys::{ZE_RESULT_SUCCESS, ze_result_t};
-use crate::{Error, Result, ResultCode};
+use crate::sys::{ZE_RESULT_ERROR_UNINITIALIZED, ZE_RESULT_SUCCESS, ze_result_t};
+use crate::{Error, Result, ResultCode, exit};
 use alloc::{vec, vec::Vec};
 use core::ptr::{self, NonNull};
 use core::{fmt, hash};
@@ -37,7 +37,7 @@ impl<F: Copy> Function<F> {
         let Some(pointer) = self.pointer else {
             return Err(Error::MissingSymbol { function: self.name });
         };
-        match call(pointer) {
+        match exit::unless_exiting(|| call(pointer)).unwrap_or(ZE_RESULT_ERROR_UNINITIALIZED) {
             ZE_RESULT_SUCCESS => Ok(()),
             code => Err(Error::from_code(self.name, ResultCode::from_raw(code))),
         }

@@ -29,7 +29,7 @@ impl Device {
         unsafe { Handle::new(raw) }.map(|handle| Self { driver, handle })
     }
 
-    /// The C handle, which is valid for the life of the process.
+    /// The C handle, which is valid until the process begins to exit.
     #[inline]
     pub fn as_raw(self) -> sys::ze_device_handle_t {
         self.handle.as_raw()

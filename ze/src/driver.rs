@@ -45,7 +45,7 @@ impl Driver {
         Some(Self { has_timer_rate, ..driver })
     }
 
-    /// The C handle, which is valid for the life of the process.
+    /// The C handle, which is valid until the process begins to exit.
     pub fn as_raw(self) -> sys::ze_driver_handle_t {
         self.handle.as_raw()
     }

@@ -24,7 +24,8 @@
 //!
 //! [`Loader`], [`Driver`] and [`Device`] are `Copy`, `Send` and `Sync`, and have no lifetime.
 //! Queries return owned values in which "unknown" is `None`. The crate prints nothing, sets no
-//! variable, unloads nothing, and never panics on what a driver says.
+//! variable, unloads nothing, and never panics on what a driver says. Once the process begins to
+//! exit, calls from any thread fail with `UNINITIALIZED` rather than reach a dying driver.
 //!
 //! # Features
 //!
@@ -42,8 +43,10 @@ mod call;
 mod device;
 mod driver;
 mod error;
+mod exit;
 mod loader;
 mod result_code;
+mod sync;
 mod timer;
 mod version;
 

@@ -1,17 +1,13 @@
 //! Opening the loader, and starting its drivers.
 
 use crate::call::{call, function};
+use crate::sync::{Mutex, Once};
 use crate::sys::{self, Functions};
-use crate::{Attempt, Driver, Error, LoaderVersion, Result, ResultCode};
+use crate::{Attempt, Driver, Error, LoaderVersion, Result, ResultCode, exit};
 use alloc::{boxed::Box, vec::Vec};
 use core::ffi::{CStr, c_void};
 use core::{fmt, hash, ptr};
 use gpu_load_support::{Library, Search, text};
-
-#[cfg(feature = "std")]
-pub(crate) type Once<T> = spin::once::Once<T, spin::relax::Yield>;
-#[cfg(not(feature = "std"))]
-pub(crate) type Once<T> = spin::Once<T>;
 
 /// Lists the GPU and NPU drivers of the system's loader, starting them on the first call.
 ///
@@ -57,6 +53,7 @@ enum Source {
 
 fn search() -> Search {
     Search::new("Level Zero loader", "ZE_LOADER_LIBRARY", c"zeInit")
+        .loads_code_from("ZE_ENABLE_ALT_DRIVERS")
         .name("libze_loader.so.1")
         .name("libze_loader.so")
         .name("ze_loader.dll")
@@ -81,7 +78,7 @@ impl Loader {
         SYSTEM.try_call_once(|| unsafe { Self::find(&search()) }).copied()
     }
 
-    /// Opens the loader in this file. Each call keeps a few kilobytes for the life of the process.
+    /// Opens the loader in this file. One library always gives one and the same `Loader`.
     ///
     /// # Errors
     ///
@@ -105,8 +102,20 @@ impl Loader {
     /// # Safety
     /// Whatever the search can find is a Level Zero loader.
     unsafe fn find(search: &Search) -> Result<Self> {
-        // SAFETY: the caller's promise covers both calls.
-        Ok(unsafe { Self::new(Source::Library(search.open()?)) })
+        static OPENED: Mutex<Vec<Loader>> = Mutex::new(Vec::new());
+        // SAFETY: the caller vouches for what can be found.
+        let library = unsafe { search.open() }?;
+        let mut opened = OPENED.lock();
+        let identity = |library: &Library| library.symbol(c"zeInit");
+        let mut known = opened.iter().copied();
+        if let Some(same) = known.find(|it| it.library().map(identity) == Some(identity(&library)))
+        {
+            return Ok(same);
+        }
+        // SAFETY: the library is a loader.
+        let loader = unsafe { Self::new(Source::Library(library)) };
+        opened.push(loader);
+        Ok(loader)
     }
 
     /// # Safety
@@ -150,6 +159,9 @@ impl Loader {
     pub fn drivers(self) -> Result<Vec<Driver>> {
         let start = || {
             let handles = self.init_drivers().or_else(|_| self.init_then_get())?;
+            if self.library().is_some() {
+                exit::install_hook();
+            }
             // SAFETY: this loader has just given these handles.
             let import = |raw| unsafe { Driver::from_raw(self, raw) };
             Ok(handles.into_iter().filter_map(import).collect())
@@ -217,13 +229,12 @@ impl Loader {
             .count_then_fill(|get, count, items| unsafe { get(count, items) })
     }
 
-    /// Whether the process is exiting and the loader has let go of its drivers. Old loaders cannot
-    /// tell, and give `false`.
+    /// Whether the process is exiting, or the loader has let go of its drivers for another reason.
     #[doc(alias = "zelCheckIsLoaderInTearDown")]
     pub fn is_torn_down(self) -> bool {
         let check = self.entered().functions().zelCheckIsLoaderInTearDown;
         // SAFETY: the function may be called at any time, from any thread.
-        check.is_some_and(|check| unsafe { check() })
+        exit::unless_exiting(|| check.is_some_and(|check| unsafe { check() })).unwrap_or(true)
     }
 
     /// Goes before every function that takes no handle.

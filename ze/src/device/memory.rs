@@ -1,10 +1,14 @@
 //! A device's memory and caches, and its reach into other devices'.
 
 use crate::call::{call, flags, function, known};
+use crate::sync::Mutex;
 use crate::sys::*;
 use crate::{Device, DeviceFlags, Result};
 use alloc::{string::String, vec::Vec};
 use gpu_load_support::text;
+
+/// Older Intel drivers keep the answers of peer queries in a map that has no lock.
+static PEER_QUERY: Mutex<()> = Mutex::new(());
 
 /// One of a device's memories.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -171,6 +175,7 @@ impl Device {
         let mut raw = ze_device_p2p_properties_t::default();
         // A driver would take a foreign handle for one of its own objects.
         if self.driver == peer.driver {
+            let _alone = PEER_QUERY.lock();
             // SAFETY: both handles are live and this driver's, and the structure is tagged.
             unsafe {
                 call!(
@@ -191,6 +196,7 @@ impl Device {
     pub fn can_access_peer(self, peer: Device) -> Result<bool> {
         let mut answer = 0;
         if self.driver == peer.driver {
+            let _alone = PEER_QUERY.lock();
             // SAFETY: both handles are live and this driver's, and the answer is writable.
             unsafe {
                 call!(

@@ -109,7 +109,31 @@ fn an_earlier_failed_start_by_other_code_does_not_crash_loader_1_21() {
     child::with_env([("ZE_LOADER_LIBRARY", Loader::V1_2x.library())], || {
         // SAFETY: the file is a loader.
         let hosts = unsafe { ze::Loader::open(Loader::V1_2x.library()) }.unwrap();
-        assert!(hosts.drivers().is_err());
+        assert_eq!(Ok(hosts), ze::Loader::system());
+        let mut all_types = ze::sys::ze_init_driver_type_desc_t { flags: !0, ..Default::default() };
+        let init = hosts.functions().zeInitDrivers.unwrap();
+        // SAFETY: the descriptor is tagged, and no list is asked for.
+        assert_ne!(unsafe { init(&mut 0, std::ptr::null_mut(), &mut all_types) }, 0);
         assert!(matches!(ze::drivers(), Err(Error::NoDriver { .. })));
     });
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn a_process_can_exit_under_threads_that_are_still_querying() {
+    for _ in 0..20 {
+        Machine::new("pvc").tiles(2).run(|| {
+            let device = devices()[0];
+            let (started, running) = std::sync::mpsc::channel();
+            for started in [started.clone(), started] {
+                std::thread::spawn(move || {
+                    started.send(()).unwrap();
+                    loop {
+                        drop((device.driver().devices(), device.properties()));
+                    }
+                });
+            }
+            assert_eq!(running.iter().take(2).count(), 2);
+        });
+    }
 }
