@@ -36,7 +36,7 @@ mod text;
 
 pub use fp::{FpConfig, FpFlags, FpSupport, lower_case_names};
 pub use identity::{ParsePciAddressError, PciAddress, Uuid};
-pub use library::Library;
+pub use library::{Library, Origin};
 pub use not_found::{Attempt, NotFound, Outcome};
 #[cfg(feature = "std")]
 pub use places::Environment;
