@@ -64,6 +64,7 @@ pub(crate) fn bindings(sdk: &Sdk) -> Result<Bindings, String> {
         .prepend_enum_name(false)
         .merge_extern_blocks(true);
     let builder = sdk.allowed.iter().fold(builder, |builder, name| builder.allowlist_item(name));
+    let builder = sdk.allowed_files.iter().fold(builder, bindgen::Builder::allowlist_file);
     let code = builder.generate().map_err(|cause| {
         format!("{title}: usable headers are REQUIRED, but bindgen failed: {cause}")
     })?;

@@ -50,6 +50,7 @@ pub struct Sdk {
     headers: Vec<&'static str>,
     preamble: &'static str,
     allowed: Vec<&'static str>,
+    allowed_files: Vec<&'static str>,
     signed_enums: Vec<&'static str>,
     u64_macros: Vec<&'static str>,
     tags: Option<(&'static str, TagParser)>,
@@ -109,6 +110,12 @@ impl Sdk {
     /// Generates the items whose names match this regular expression, and all that they use.
     pub fn allow(mut self, pattern: &'static str) -> Self {
         self.allowed.push(pattern);
+        self
+    }
+
+    /// Generates all that is declared in the headers whose paths match this regular expression.
+    pub fn allow_file(mut self, pattern: &'static str) -> Self {
+        self.allowed_files.push(pattern);
         self
     }
 
