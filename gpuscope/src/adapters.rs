@@ -1,7 +1,11 @@
 //! The built-in adapters. Each loads its vendor's library only when it is asked for devices.
 
+mod cuda;
+mod hip;
 mod level_zero;
 mod native_cpu;
 
+pub use cuda::Cuda;
+pub use hip::Hip;
 pub use level_zero::{LevelZero, LevelZeroVersion};
 pub use native_cpu::NativeCpu;

@@ -1,9 +1,12 @@
 //! Uses the crates as a dependent would, from outside the workspace. The programs are in
 //! `programs/`.
 
+mod amd;
 mod bare_machine;
+mod nvidia;
 mod sdk;
 mod targets;
+mod xpupti;
 
 use gpu_tests::stdout_of;
 use std::path::Path;

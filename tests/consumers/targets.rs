@@ -7,7 +7,7 @@ use gpu_tests::{child, stdout_of};
 use std::fs;
 use std::process::Command;
 
-const TARGETS: [&str; 5] = [
+pub(crate) const TARGETS: [&str; 5] = [
     "i686-unknown-linux-gnu",
     "armv7-unknown-linux-gnueabihf",
     "aarch64-unknown-linux-gnu",

@@ -3,6 +3,9 @@
 //! A module for each sys crate describes it as a [`check::SysCrate`] and calls the shared checks.
 
 mod check;
+mod cupti;
 mod measure;
 mod probe;
+mod roctracer;
+mod xpupti;
 mod ze;

@@ -1,0 +1,56 @@
+//! The one way in which C functions are called.
+
+use crate::sys::{DriverFunctions, Functions, RuntimeFunctions};
+use crate::{CudaResult, CuptiResult, Error, Result, ResultCode};
+use std::ffi::{CStr, c_void};
+
+/// The functions of one library.
+pub(crate) trait Table: Sized + 'static {
+    /// # Safety
+    /// Each address is null, or the C function of that name for the life of the process.
+    unsafe fn load(resolve: impl FnMut(&CStr) -> *mut c_void) -> Self;
+
+    /// Gives meaning to what one of the functions returned.
+    fn code(raw: u32) -> ResultCode;
+
+    #[inline]
+    fn check(&self, function: &'static str, returned: Option<u32>) -> Result<()> {
+        match returned {
+            Some(0) => Ok(()),
+            Some(raw) => Err(Error::from_code(function, Self::code(raw))),
+            None => Err(Error::MissingSymbol { function }),
+        }
+    }
+}
+
+macro_rules! tables {
+    ($($table:ident returns $variant:ident($code:ident),)*) => {$(
+        impl Table for $table {
+            unsafe fn load(resolve: impl FnMut(&CStr) -> *mut c_void) -> Self {
+                // SAFETY: the caller's promise is the same.
+                unsafe { $table::load(resolve) }
+            }
+
+            fn code(raw: u32) -> ResultCode {
+                ResultCode::$variant($code::from_raw(raw))
+            }
+        }
+    )*};
+}
+
+tables! {
+    Functions returns Cupti(CuptiResult),
+    DriverFunctions returns Cuda(CudaResult),
+    RuntimeFunctions returns Cuda(CudaResult),
+}
+
+/// Calls a C function of a table and checks its result. It needs an `unsafe` block.
+macro_rules! call {
+    ($table:expr, $name:ident($($argument:expr),* $(,)?)) => {{
+        let table = $table;
+        let returned = table.$name.map(|function| function($($argument),*));
+        $crate::call::Table::check(table, stringify!($name), returned)
+    }};
+}
+
+pub(crate) use call;

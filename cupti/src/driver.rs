@@ -1,0 +1,153 @@
+//! Opening the CUDA driver, and listing its devices.
+
+use crate::call::call;
+use crate::loaded::{Loaded, once};
+use crate::sys::DriverFunctions;
+use crate::{Attempt, CudaResult, CudaVersion, Device, Environment, Error, Result, ResultCode};
+use gpu_load_support::Search;
+use std::ffi::c_int;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// More devices than any machine has. A larger count is refused rather than allocated.
+const MOST_DEVICES: c_int = 4096;
+
+/// The CUDA driver's library, `libcuda`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Driver(Loaded<DriverFunctions>);
+
+fn search() -> Search {
+    Search::new("CUDA driver", "CUDA_DRIVER_LIBRARY", c"cuInit")
+        .name("libcuda.so.1")
+        .name("libcuda.so")
+        .name("nvcuda.dll")
+        // Under WSL a distribution's own copy loads and gives a version, but sees no device.
+        .preferred_folder("/usr/lib/wsl/lib")
+        // The system's search stops at its first match, which may be a stub.
+        .folder("/usr/lib/x86_64-linux-gnu")
+        .folder("/usr/lib/aarch64-linux-gnu")
+        .folder("/usr/lib64")
+        .folder("/usr/local/nvidia/lib64")
+        .folder("/run/opengl-driver/lib")
+}
+
+impl Driver {
+    /// Opens the system's driver, once. This does not start it.
+    ///
+    /// `CUDA_DRIVER_LIBRARY` names the file, if set. Otherwise a copy already in the process comes
+    /// first, then WSL's, then the system's search, then the folders that distributions and
+    /// container runtimes use. The toolkit's stub is passed over.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`], which lists the places tried.
+    pub fn system() -> Result<Self> {
+        static SYSTEM: OnceLock<Driver> = OnceLock::new();
+        // SAFETY: a library with the driver's name, or one that the user names as such, is the driver.
+        once(&SYSTEM, || unsafe { Self::find(&search()) })
+    }
+
+    /// Opens the driver in this file. Each call keeps a little memory for the life of the process.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`].
+    ///
+    /// # Safety
+    ///
+    /// The file must be a CUDA driver library.
+    pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the one file that can match.
+        unsafe { Self::find(&search().file(file.as_ref())) }
+    }
+
+    /// Searches as [`Driver::system`] does, in this environment.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`].
+    ///
+    /// # Safety
+    ///
+    /// Every file there that has the driver's name must be a CUDA driver library.
+    pub unsafe fn search(environment: Environment) -> Result<Self> {
+        // SAFETY: the caller vouches for every file that can match.
+        unsafe { Self::find(&search().environment(environment)) }
+    }
+
+    /// # Safety
+    /// Whatever the search can find is a CUDA driver library.
+    unsafe fn find(search: &Search) -> Result<Self> {
+        let probe = |_: &_, functions: &_| match version(functions) {
+            Ok(_) => Ok(()),
+            Err(error) if error.code() == Some(ResultCode::Cuda(CudaResult::STUB_LIBRARY)) => {
+                Err("it is the toolkit's stub, which serves only for linking".to_owned())
+            }
+            Err(error) => Err(error.to_string()),
+        };
+        // SAFETY: the caller's promise is the same.
+        unsafe { Loaded::find(search, probe) }.map(Self)
+    }
+
+    /// The file that was loaded.
+    pub fn path(self) -> &'static str {
+        self.0.path()
+    }
+
+    /// The places that the search tried before it found this driver.
+    pub fn skipped(self) -> &'static [Attempt] {
+        self.0.skipped()
+    }
+
+    /// The driver's functions that this crate declares.
+    #[inline]
+    pub fn functions(self) -> &'static DriverFunctions {
+        self.0.functions()
+    }
+
+    /// The newest CUDA release that the driver supports. This does not start the driver.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Call`] or [`Error::InvalidReply`].
+    #[doc(alias("cuDriverGetVersion", "cudaDriverGetVersion"))]
+    pub fn version(self) -> Result<CudaVersion> {
+        version(self.functions())
+    }
+
+    /// The driver's own release, such as `580.65.06`. No CUDA call gives it, so it comes from the
+    /// name of the file that the library links to. Windows and WSL do not put it there.
+    pub fn release(self) -> Option<String> {
+        let file = Path::new(self.path()).canonicalize().ok()?;
+        let release = file.file_name()?.to_str()?.strip_prefix("libcuda.so.")?;
+        let branch: u32 = release.split_once('.')?.0.parse().ok()?;
+        (branch > 1).then(|| release.to_owned())
+    }
+
+    /// Starts the driver, and lists the devices that `CUDA_VISIBLE_DEVICES` leaves, in CUDA's
+    /// order. It creates no context. After this, a child made by `fork` cannot use CUDA.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Call`], with `NO_DEVICE` if none is visible, or [`Error::InvalidReply`].
+    #[doc(alias("cuInit", "cuDeviceGetCount", "cuDeviceGet"))]
+    pub fn devices(self) -> Result<Vec<Device>> {
+        // SAFETY: `cuInit` may be called at any time, from any thread.
+        unsafe { call!(self.functions(), cuInit(0)) }?;
+        let mut count = 0;
+        // SAFETY: the pointer is to one writable integer.
+        unsafe { call!(self.functions(), cuDeviceGetCount(&mut count)) }?;
+        if !(0..=MOST_DEVICES).contains(&count) {
+            let problem = "a count below 0 or above 4096";
+            return Err(Error::InvalidReply { function: "cuDeviceGetCount", problem });
+        }
+        (0..count).map(|ordinal| Device::new(self, ordinal)).collect()
+    }
+}
+
+fn version(functions: &DriverFunctions) -> Result<CudaVersion> {
+    let mut raw = 0;
+    // SAFETY: the pointer is to one writable integer.
+    unsafe { call!(functions, cuDriverGetVersion(&mut raw)) }?;
+    CudaVersion::from_reply("cuDriverGetVersion", raw)
+}

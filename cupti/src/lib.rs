@@ -1,0 +1,53 @@
+//! Safe bindings to NVIDIA's CUPTI, 11.8 to 13.x, and to CUDA's device and version queries.
+//!
+//! ```
+//! fn list() -> cupti::Result<()> {
+//!     let driver = cupti::Driver::system()?;
+//!     println!("CUDA {}", driver.version()?);
+//!     for device in driver.devices()? {
+//!         println!("{} at {}", device.properties()?.name, device.pci_address()?);
+//!     }
+//!     println!("CUPTI {}", cupti::Library::system()?.version()?);
+//!     Ok(())
+//! }
+//!
+//! if let Err(e) = list() {
+//!     println!("{e}");
+//! }
+//! ```
+//!
+//! The crate builds with nothing but Rust, and opens NVIDIA's libraries at run time, so one binary
+//! runs on machines with and without them. Each library is of use without the others.
+//!
+//! | Type | Library | Variable that can name its file |
+//! |---|---|---|
+//! | [`Library`] | CUPTI | `CUPTI_LIBRARY` |
+//! | [`Driver`] | `libcuda` | `CUDA_DRIVER_LIBRARY` |
+//! | [`Runtime`] | `libcudart` | `CUDA_RUNTIME_LIBRARY` |
+//!
+//! These three and [`Device`] are `Copy`, `Send` and `Sync`, and have no lifetime. The crate prints
+//! nothing, sets no variable, unloads nothing, and never panics on what a driver says.
+
+mod call;
+mod device;
+mod driver;
+mod error;
+mod library;
+mod loaded;
+mod result_code;
+mod runtime;
+mod version;
+
+pub use device::{ComputeCapability, ComputeProperties, Device, DeviceProperties};
+pub use driver::Driver;
+pub use error::{Error, Result};
+pub use gpu_load_support::{
+    Attempt, Environment, FpConfig, FpFlags, FpSupport, NotFound, Outcome, PciAddress, Uuid,
+};
+pub use library::Library;
+pub use result_code::{CudaResult, CuptiResult, ResultCode};
+pub use runtime::Runtime;
+pub use version::{CudaVersion, CuptiVersion};
+
+/// The raw declarations, for use with `as_raw` and [`Library::functions`].
+pub use cupti_sys::pinned as sys;

@@ -1,0 +1,161 @@
+//! Choosing and opening CUPTI.
+
+use crate::call::call;
+use crate::loaded::{Loaded, once};
+use crate::sys::Functions;
+use crate::{Attempt, CudaVersion, CuptiVersion, Driver, Environment, Error, Result};
+use gpu_load_support::{Origin, Search};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+/// The CUPTI library. Opening it and asking its version subscribe to nothing, so they leave other
+/// profilers free to attach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Library(Loaded<Functions>);
+
+fn search() -> Search {
+    let mut search = Search::new("CUPTI library", "CUPTI_LIBRARY", c"cuptiGetVersion")
+        .name("libcupti.so.13")
+        .name("libcupti.so.12")
+        .name("libcupti.so.11.8")
+        .name("libcupti.so")
+        .pattern("libcupti.so.*")
+        .pattern("cupti64_*.dll")
+        .python_package("nvidia/cu13/lib")
+        .python_package("nvidia/cuda_cupti/lib");
+    if cfg!(windows) {
+        search = search.python_package("nvidia/cuda_cupti/bin").python_package("torch/lib");
+    }
+    search
+        .toolkit("CONDA_PREFIX", "lib")
+        .toolkit("CUDA_HOME", "extras/CUPTI/lib64")
+        .toolkit("CUDA_HOME", "lib64")
+        .toolkit("CUDA_PATH", "extras/CUPTI/lib64")
+        .toolkit("CUDA_PATH", "lib64")
+        .folder("/usr/local/cuda/extras/CUPTI/lib64")
+        .folder("/usr/local/cuda/lib64")
+        .folder("/opt/cuda/extras/CUPTI/lib64")
+}
+
+impl Library {
+    /// Opens the system's CUPTI, once. This starts neither the driver nor a tracer.
+    ///
+    /// `CUPTI_LIBRARY` names the file, if set. Otherwise a copy already in the process comes
+    /// first. Then come the system's search, pip's packages, conda's folder, and the toolkit under
+    /// `CUDA_HOME`, `CUDA_PATH`, `/usr/local/cuda` and `/opt/cuda`, with the newest first in each.
+    /// Among those, one of a later major release than the [system's driver](Driver::system) is
+    /// passed over, and [`Library::skipped`] says so.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`], which lists the places tried.
+    pub fn system() -> Result<Self> {
+        static SYSTEM: OnceLock<Library> = OnceLock::new();
+        once(&SYSTEM, || {
+            let driver = Driver::system().and_then(Driver::version).ok();
+            // SAFETY: a library with CUPTI's name, or one that the user names as such, is CUPTI.
+            unsafe { Self::search(Environment::default(), driver) }
+        })
+    }
+
+    /// Opens the CUPTI in this file. Each call keeps a kilobyte for the life of the process.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`].
+    ///
+    /// # Safety
+    ///
+    /// The file must be a CUPTI library.
+    pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the one file that can match.
+        unsafe { Loaded::find(&search().file(file.as_ref()), |_, _| Ok(())) }.map(Self)
+    }
+
+    /// Searches as [`Library::system`] does, in this environment and for a driver of this version.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`].
+    ///
+    /// # Safety
+    ///
+    /// Every file there that has CUPTI's name must be a CUPTI library.
+    pub unsafe fn search(environment: Environment, driver: Option<CudaVersion>) -> Result<Self> {
+        // What a search passes over stays mapped, and must not pass for the program's own copy.
+        static PASSED_OVER: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let mut passed_over = PASSED_OVER.lock().unwrap_or_else(PoisonError::into_inner);
+        let probe = |library: &gpu_load_support::Library, functions: &Functions| {
+            let path = library.path();
+            match (library.origin(), driver) {
+                (Origin::Chosen, _) | (_, None) => Ok(()),
+                (Origin::InProcess, _) if !passed_over.contains(path) => Ok(()),
+                (_, Some(driver)) => suits(driver, path, functions).inspect_err(|_| {
+                    passed_over.insert(path.to_owned());
+                }),
+            }
+        };
+        // SAFETY: the caller vouches for every file that can match.
+        unsafe { Loaded::find(&search().environment(environment), probe) }.map(Self)
+    }
+
+    /// The file that was loaded.
+    pub fn path(self) -> &'static str {
+        self.0.path()
+    }
+
+    /// The places that the search tried before it found this library.
+    pub fn skipped(self) -> &'static [Attempt] {
+        self.0.skipped()
+    }
+
+    /// Every function that the library has, for calls that this crate does not wrap.
+    #[inline]
+    pub fn functions(self) -> &'static Functions {
+        self.0.functions()
+    }
+
+    /// The library's version.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Call`] with `UNKNOWN` from recent releases on a machine with no driver.
+    #[doc(alias = "cuptiGetVersion")]
+    pub fn version(self) -> Result<CuptiVersion> {
+        version(self.functions())
+    }
+}
+
+fn version(functions: &Functions) -> Result<CuptiVersion> {
+    let mut raw = 0;
+    // SAFETY: the pointer is to one writable integer.
+    unsafe { call!(functions, cuptiGetVersion(&mut raw)) }?;
+    match raw {
+        0 => Err(Error::InvalidReply { function: "cuptiGetVersion", problem: "no version" }),
+        _ => Ok(CuptiVersion::from_raw(raw)),
+    }
+}
+
+/// A driver serves every CUPTI up to the last of its own major release.
+fn suits(driver: CudaVersion, path: &str, functions: &Functions) -> Result<(), String> {
+    // The name goes first: a recent CUPTI needs a driver that suits it even to give its version.
+    let major = match major_in_name(path) {
+        Some(major) => Some(major),
+        None => {
+            version(functions).map_err(|error| error.to_string())?.release().map(|it| it.major())
+        }
+    };
+    match major {
+        Some(major) if major > driver.major() => {
+            Err(format!("it is for CUDA {major}, and the driver supports only CUDA {driver}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The toolkit also names the file by year, as in `libcupti.so.2025.1.1`, which is not a release.
+fn major_in_name(path: &str) -> Option<u32> {
+    let version = Path::new(path).file_name()?.to_str()?.strip_prefix("libcupti.so.")?;
+    version.split('.').next()?.parse().ok().filter(|&major| major < 2000)
+}

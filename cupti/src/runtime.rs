@@ -1,0 +1,92 @@
+//! Opening the CUDA runtime, for its version.
+
+use crate::call::call;
+use crate::loaded::{Loaded, once};
+use crate::sys::RuntimeFunctions;
+use crate::{Attempt, CudaVersion, Result};
+use gpu_load_support::Search;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// The CUDA runtime's shared library, `libcudart`. A copy that a program links statically cannot
+/// be seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Runtime(Loaded<RuntimeFunctions>);
+
+fn search() -> Search {
+    Search::new("CUDA runtime", "CUDA_RUNTIME_LIBRARY", c"cudaRuntimeGetVersion")
+        .name("libcudart.so.13")
+        .name("libcudart.so.12")
+        .name("libcudart.so.11.0")
+        .name("libcudart.so")
+        .name("cudart64_13.dll")
+        .name("cudart64_12.dll")
+        .name("cudart64_110.dll")
+        .pattern("libcudart.so.*")
+        .python_package("nvidia/cu13/lib")
+        .python_package("nvidia/cuda_runtime/lib")
+        .toolkit("CONDA_PREFIX", "lib")
+        .toolkit("CUDA_HOME", "lib64")
+        .toolkit("CUDA_PATH", if cfg!(windows) { "bin" } else { "lib64" })
+        .folder("/usr/local/cuda/lib64")
+        .folder("/opt/cuda/lib64")
+}
+
+impl Runtime {
+    /// Opens the system's runtime, once.
+    ///
+    /// `CUDA_RUNTIME_LIBRARY` names the file, if set. Otherwise a copy already in the process comes
+    /// first, then the system's search, pip's packages, conda's folder and the toolkit's.
+    ///
+    /// # Errors
+    ///
+    /// [`LibraryNotFound`](crate::Error::LibraryNotFound), which lists the places tried.
+    pub fn system() -> Result<Self> {
+        static SYSTEM: OnceLock<Runtime> = OnceLock::new();
+        // SAFETY: a library with the runtime's name, or one that the user names as such, is the runtime.
+        once(&SYSTEM, || unsafe { Loaded::find(&search(), |_, _| Ok(())) }.map(Self))
+    }
+
+    /// Opens the runtime in this file. Each call keeps a little memory for the life of the process.
+    ///
+    /// # Errors
+    ///
+    /// [`LibraryNotFound`](crate::Error::LibraryNotFound).
+    ///
+    /// # Safety
+    ///
+    /// The file must be a CUDA runtime library.
+    pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the one file that can match.
+        unsafe { Loaded::find(&search().file(file.as_ref()), |_, _| Ok(())) }.map(Self)
+    }
+
+    /// The file that was loaded.
+    pub fn path(self) -> &'static str {
+        self.0.path()
+    }
+
+    /// The places that the search tried before it found this runtime.
+    pub fn skipped(self) -> &'static [Attempt] {
+        self.0.skipped()
+    }
+
+    /// The runtime's functions that this crate declares.
+    pub fn functions(self) -> &'static RuntimeFunctions {
+        self.0.functions()
+    }
+
+    /// The runtime's release.
+    ///
+    /// # Errors
+    ///
+    /// [`Call`](crate::Error::Call) with `INSUFFICIENT_DRIVER` from CUDA 11, which needs a driver
+    /// to answer.
+    #[doc(alias = "cudaRuntimeGetVersion")]
+    pub fn version(self) -> Result<CudaVersion> {
+        let mut raw = 0;
+        // SAFETY: the pointer is to one writable integer.
+        unsafe { call!(self.functions(), cudaRuntimeGetVersion(&mut raw)) }?;
+        CudaVersion::from_reply("cudaRuntimeGetVersion", raw)
+    }
+}

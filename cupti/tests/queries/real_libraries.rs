@@ -1,0 +1,52 @@
+//! NVIDIA's own libraries. With no driver, two of them refuse to give a version.
+
+use cupti::{CudaResult, CuptiResult, Driver, Library, ResultCode, Runtime};
+use gpu_tests::child;
+use gpu_tests::nvidia::Cupti;
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn each_real_cupti_gives_its_version_or_a_typed_error() {
+    for real in Cupti::ALL {
+        child::with_env([("CUPTI_LIBRARY", real.library())], || {
+            match Library::system().unwrap().version() {
+                Err(error) if real == Cupti::V13_5 && Driver::system().is_err() => {
+                    assert_eq!(error.code(), Some(ResultCode::Cupti(CuptiResult::UNKNOWN)));
+                }
+                version => {
+                    let version = version.unwrap();
+                    assert_eq!(version.as_raw(), real.api_version());
+                    assert_eq!(version.release().unwrap().to_string(), real.release());
+                }
+            }
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn each_real_runtime_gives_its_version_or_a_typed_error() {
+    for real in Cupti::ALL {
+        child::with_env([("CUDA_RUNTIME_LIBRARY", real.runtime())], || {
+            match Runtime::system().unwrap().version() {
+                Err(error) if real == Cupti::V11_8 && Driver::system().is_err() => {
+                    let code = ResultCode::Cuda(CudaResult::INSUFFICIENT_DRIVER);
+                    assert_eq!(error.code(), Some(code));
+                }
+                version => assert_eq!(version.unwrap().to_string(), real.release()),
+            }
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn a_function_that_an_old_cupti_lacks_is_absent_from_its_table() {
+    for real in Cupti::ALL {
+        child::with_env([("CUPTI_LIBRARY", real.library())], || {
+            let functions = Library::system().unwrap().functions();
+            assert!(functions.cuptiActivityRegisterCallbacks.is_some());
+            assert_eq!(functions.cuptiActivityEnableRuntimeApi.is_some(), real > Cupti::V11_8);
+        });
+    }
+}
