@@ -6,11 +6,13 @@
 
 #![forbid(unsafe_code)]
 
+pub mod amd;
 pub mod child;
 pub mod consumer;
 pub mod intel;
 pub mod mock;
 pub mod nvidia;
+pub mod pti;
 pub mod vendor;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,174 @@
+//! One HIP device, and what it says about itself.
+
+use crate::call::{hip_call, known};
+use crate::{FpConfig, FpFlags, Hip, HipError, PciAddress, Uuid, sys};
+use gpu_load_support::text;
+use std::ffi::c_int;
+
+/// A GPU, as HIP numbers it. No query changes the thread's current device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "hipDevice_t")]
+pub struct Device {
+    hip: Hip,
+    index: c_int,
+}
+
+/// What HIP says about a device. A multiprocessor is what AMD calls a compute unit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "hipDeviceProp_t")]
+pub struct DeviceProperties {
+    /// The product's name, which may be empty or hold any character.
+    pub name: String,
+    /// Its identifier, if it has one. The bytes spell the 16 digits that `rocminfo` shows.
+    pub uuid: Option<Uuid>,
+    /// The size of its memory.
+    pub total_memory_bytes: Option<u64>,
+    /// The compiler's target, with its features: `gfx90a:sramecc+:xnack-`.
+    pub target: Option<String>,
+    /// Whether it shares the host's memory.
+    pub integrated: bool,
+    /// Whether it has 64-bit floating point.
+    pub has_doubles: bool,
+    /// The major and minor version of its instruction set: (9, 4) for `gfx942`.
+    pub compute_capability: Option<(u32, u32)>,
+    /// Its highest clock.
+    pub clock_khz: Option<u32>,
+    /// How many multiprocessors it has.
+    pub multiprocessors: Option<u32>,
+    /// The threads in a wavefront.
+    pub warp_size: Option<u32>,
+    /// The most threads in a block.
+    pub max_threads_per_block: Option<u32>,
+    /// The most threads that a multiprocessor holds at once.
+    pub max_threads_per_multiprocessor: Option<u32>,
+    /// The most 32-bit registers that a block can use.
+    pub registers_per_block: Option<u32>,
+    /// The most shared memory that a block can use.
+    pub shared_bytes_per_block: Option<u64>,
+    /// The shared memory of a multiprocessor.
+    pub shared_bytes_per_multiprocessor: Option<u64>,
+}
+
+impl DeviceProperties {
+    /// The target without its features: `gfx90a`.
+    pub fn architecture(&self) -> Option<&str> {
+        self.target.as_deref()?.split(':').next()
+    }
+}
+
+/// Reads either layout of the C structure. They name these fields alike.
+macro_rules! decode {
+    ($raw:ident) => {
+        DeviceProperties {
+            name: text(&$raw.name),
+            uuid: None,
+            total_memory_bytes: known($raw.totalGlobalMem),
+            target: known(text(&$raw.gcnArchName)),
+            integrated: $raw.integrated > 0,
+            has_doubles: $raw.arch.hasDoubles() != 0,
+            compute_capability: known($raw.major).zip($raw.minor.try_into().ok()),
+            clock_khz: known($raw.clockRate),
+            multiprocessors: known($raw.multiProcessorCount),
+            warp_size: known($raw.warpSize),
+            max_threads_per_block: known($raw.maxThreadsPerBlock),
+            max_threads_per_multiprocessor: known($raw.maxThreadsPerMultiProcessor),
+            registers_per_block: known($raw.regsPerBlock),
+            shared_bytes_per_block: known($raw.sharedMemPerBlock),
+            shared_bytes_per_multiprocessor: known($raw.maxSharedMemoryPerMultiProcessor),
+        }
+    };
+}
+
+impl Device {
+    pub(crate) fn new(hip: Hip, index: c_int) -> Self {
+        Self { hip, index }
+    }
+
+    /// The runtime that listed it.
+    pub fn hip(self) -> Hip {
+        self.hip
+    }
+
+    /// Its place in [`Hip::devices`], which HIP's functions take. It is not the kernel driver's
+    /// number for the device.
+    pub fn index(self) -> u32 {
+        self.index.unsigned_abs()
+    }
+
+    /// Its name, identifier, memory, architecture and limits.
+    ///
+    /// # Errors
+    ///
+    /// The runtime's. One that does not support UUIDs gives `None` for that field instead.
+    #[doc(alias("hipGetDeviceProperties", "hipGetDevicePropertiesR0600", "hipDeviceGetUuid"))]
+    pub fn properties(self) -> Result<DeviceProperties, HipError> {
+        let properties = self.properties_without_uuid()?;
+        Ok(DeviceProperties { uuid: self.uuid()?, ..properties })
+    }
+
+    fn properties_without_uuid(self) -> Result<DeviceProperties, HipError> {
+        let Self { hip, index } = self;
+        // Nothing says what the plain name will fill in a later release, so only HIP 5 gets it.
+        if hip.functions().hipGetDevicePropertiesR0600.is_none()
+            && hip.runtime_version()?.major() == 5
+        {
+            let mut raw = sys::hipDeviceProp_tR0000::default();
+            // SAFETY: the pointer is to one writable structure of HIP 5's layout.
+            unsafe { hip_call!(hip, hipGetDeviceProperties(&mut raw, index)) }?;
+            Ok(decode!(raw))
+        } else {
+            let mut raw = sys::hipDeviceProp_tR0600::default();
+            // SAFETY: the pointer is to one writable structure of the layout that the name fixes.
+            unsafe { hip_call!(hip, hipGetDevicePropertiesR0600(&mut raw, index)) }?;
+            Ok(decode!(raw))
+        }
+    }
+
+    fn uuid(self) -> Result<Option<Uuid>, HipError> {
+        let mut raw = sys::hipUUID::default();
+        // SAFETY: the pointer is to one writable structure.
+        match unsafe { hip_call!(self.hip, hipDeviceGetUuid(&mut raw, self.index)) } {
+            // Every device that has no identifier says "XX".
+            Ok(()) if text(&raw.bytes) == "XX" => Ok(None),
+            Ok(()) => Ok(Uuid::from_bytes(raw.bytes.map(|byte| byte.to_ne_bytes()[0]))),
+            Err(error) if error.is_unsupported() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Its place on the PCI bus. Older releases always give function 0.
+    ///
+    /// # Errors
+    ///
+    /// The runtime's, or [`InvalidReply`](HipError::InvalidReply) for text that is no address.
+    #[doc(alias = "hipDeviceGetPCIBusId")]
+    pub fn pci_address(self) -> Result<PciAddress, HipError> {
+        const LENGTH: c_int = 32;
+        let mut raw = [0; LENGTH as usize];
+        // SAFETY: the buffer holds `LENGTH` characters.
+        unsafe { hip_call!(self.hip, hipDeviceGetPCIBusId(raw.as_mut_ptr(), LENGTH, self.index)) }?;
+        text(&raw).parse().map_err(|_| HipError::InvalidReply {
+            function: "hipDeviceGetPCIBusId",
+            problem: "text that is no PCI address",
+        })
+    }
+
+    /// What it can do with each floating-point type. HIP says only whether it has doubles; the
+    /// flags are the fixed ones that Unified Runtime gives HIP devices.
+    ///
+    /// # Errors
+    ///
+    /// The runtime's.
+    pub fn fp_config(self) -> Result<FpConfig, HipError> {
+        let ieee = FpFlags::ROUND_TO_NEAREST
+            | FpFlags::ROUND_TO_ZERO
+            | FpFlags::ROUND_TO_INF
+            | FpFlags::INF_NAN
+            | FpFlags::DENORM
+            | FpFlags::FMA;
+        let has_doubles = self.properties_without_uuid()?.has_doubles;
+        let double = if has_doubles { ieee } else { FpFlags::empty() };
+        Ok(FpConfig::new(ieee, ieee | FpFlags::CORRECTLY_ROUNDED_DIVIDE_SQRT, double))
+    }
+}

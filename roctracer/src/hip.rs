@@ -1,0 +1,142 @@
+//! Opening the HIP runtime, and listing its devices.
+
+use crate::call::{Function, function, hip_call, known, library_traits};
+use crate::sys::{HipFunctions, hipError_t};
+use crate::{Attempt, Device, HipError, HipResultCode, HipVersion, search};
+use gpu_load_support::Search;
+use std::ffi::c_int;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// More devices than any machine has. A larger count is refused rather than allocated.
+const MOST_DEVICES: c_int = 4096;
+
+/// The HIP runtime.
+///
+/// It is never unloaded. Any query may start it, and after that a forked child must not use it.
+#[derive(Clone, Copy)]
+pub struct Hip(&'static Shared);
+
+struct Shared {
+    functions: HipFunctions,
+    file: gpu_load_support::Library,
+}
+
+library_traits!(Hip);
+
+impl Hip {
+    /// Opens the system's HIP, once. This calls nothing in it.
+    ///
+    /// `HIP_LIBRARY` names the file, if set. Otherwise a copy already in the process comes first,
+    /// then the system's search, then `HIP_PATH`, `ROCM_PATH`, `/opt/rocm`, conda, and the pip
+    /// packages of ROCm and PyTorch. In each place HIP 7 goes before 6 and 5.
+    ///
+    /// # Errors
+    ///
+    /// [`LibraryNotFound`](HipError::LibraryNotFound), which lists the places tried.
+    pub fn system() -> Result<Self, HipError> {
+        static SYSTEM: OnceLock<Hip> = OnceLock::new();
+        if let Some(hip) = SYSTEM.get() {
+            return Ok(*hip);
+        }
+        // SAFETY: a library with HIP's name, or one that the user names as such, is HIP.
+        let found = unsafe { Self::find(&search::hip()) }?;
+        Ok(*SYSTEM.get_or_init(|| found))
+    }
+
+    /// Opens the HIP in this file. Each call keeps a little memory for the life of the process.
+    ///
+    /// # Errors
+    ///
+    /// [`LibraryNotFound`](HipError::LibraryNotFound).
+    ///
+    /// # Safety
+    ///
+    /// The file must be AMD's HIP runtime.
+    pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self, HipError> {
+        // SAFETY: the caller vouches for the one file that can match.
+        unsafe { Self::find(&search::hip().file(file.as_ref())) }
+    }
+
+    /// # Safety
+    /// Whatever the search can find is HIP.
+    unsafe fn find(search: &Search) -> Result<Self, HipError> {
+        // SAFETY: the caller vouches for the library.
+        let file = unsafe { search.open() }?;
+        // SAFETY: its symbols are therefore HIP's functions, and it is never unloaded.
+        let functions = unsafe { HipFunctions::load(|name| file.symbol(name)) };
+        Ok(Self(Box::leak(Box::new(Shared { functions, file }))))
+    }
+
+    /// The file that was loaded.
+    pub fn path(self) -> &'static str {
+        self.0.file.path()
+    }
+
+    /// The places that the search tried before it found this runtime.
+    pub fn skipped(self) -> &'static [Attempt] {
+        self.0.file.skipped()
+    }
+
+    /// The few functions that are declared, for calls that this crate does not wrap.
+    pub fn functions(self) -> &'static HipFunctions {
+        &self.0.functions
+    }
+
+    /// The runtime's release. It needs no device.
+    ///
+    /// # Errors
+    ///
+    /// The runtime's, or [`InvalidReply`](HipError::InvalidReply) for a number below 1.
+    #[doc(alias = "hipRuntimeGetVersion")]
+    pub fn runtime_version(self) -> Result<HipVersion, HipError> {
+        version(function!(self, hipRuntimeGetVersion))
+    }
+
+    /// What HIP calls the driver's version. It repeats the runtime's, and says nothing of the
+    /// kernel driver.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Hip::runtime_version`].
+    #[doc(alias = "hipDriverGetVersion")]
+    pub fn driver_version(self) -> Result<HipVersion, HipError> {
+        version(function!(self, hipDriverGetVersion))
+    }
+
+    /// The devices that HIP shows, in its order, so `HIP_VISIBLE_DEVICES` applies.
+    ///
+    /// The list is empty when HIP says `NO_DEVICE`, as it does with no GPU, with no kernel driver
+    /// and with no access to `/dev/kfd`.
+    ///
+    /// # Errors
+    ///
+    /// The runtime's, or [`InvalidReply`](HipError::InvalidReply) for more than 4096 devices.
+    #[doc(alias = "hipGetDeviceCount")]
+    pub fn devices(self) -> Result<Vec<Device>, HipError> {
+        // `hipInit` is no help: with no device, its code differs between releases.
+        let mut count = 0;
+        // SAFETY: the pointer is to one writable integer.
+        match unsafe { hip_call!(self, hipGetDeviceCount(&mut count)) } {
+            Ok(()) if (0..=MOST_DEVICES).contains(&count) => {
+                Ok((0..count).map(|index| Device::new(self, index)).collect())
+            }
+            Ok(()) => Err(HipError::InvalidReply {
+                function: "hipGetDeviceCount",
+                problem: "a count outside 0 to 4096",
+            }),
+            Err(error) if error.code() == Some(HipResultCode::NO_DEVICE) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn version(
+    query: Function<unsafe extern "C" fn(*mut c_int) -> hipError_t>,
+) -> Result<HipVersion, HipError> {
+    let mut raw = 0;
+    // SAFETY: the pointer is to one writable integer.
+    query.invoke_hip(|function| unsafe { function(&mut raw) })?;
+    let refusal = HipError::InvalidReply { function: query.name, problem: "a version below 1" };
+    known(raw).map(HipVersion::from_raw).ok_or(refusal)
+}

@@ -1,0 +1,54 @@
+//! Safe bindings to AMD's roctracer, and to HIP's device and version queries.
+//!
+//! ```
+//! fn list(hip: roctracer::Hip) -> Result<(), roctracer::HipError> {
+//!     println!("HIP {}", hip.runtime_version()?);
+//!     for device in hip.devices()? {
+//!         let properties = device.properties()?;
+//!         println!("{} {:?}", properties.name, properties.architecture());
+//!     }
+//!     Ok(())
+//! }
+//!
+//! if let Err(e) = roctracer::Hip::system().and_then(list) {
+//!     println!("no HIP here: {e}");
+//! }
+//! match roctracer::Library::system().and_then(|library| library.version()) {
+//!     Ok(version) => println!("roctracer {version}"),
+//!     Err(e) => println!("no roctracer here: {e}"),
+//! }
+//! ```
+//!
+//! The crate builds with nothing but Rust, and opens both libraries at run time, so one binary
+//! serves HIP 5 to 7 and machines with no ROCm. Neither library needs the other for a query.
+//! `HIP_LIBRARY` and `ROCTRACER_LIBRARY` can name their files.
+//!
+//! [`Library`], [`Hip`] and [`Device`] are `Copy`, `Send` and `Sync`, and have no lifetime. Queries
+//! return owned values in which "unknown" is `None`. The crate prints nothing, sets no variable,
+//! unloads nothing, and never panics on what a library says.
+//!
+//! # What is tested
+//!
+//! Real HIP 5.2 and 6.3 are tested on a machine with no GPU. Devices, and all of roctracer, are
+//! tested only on mocks. Nothing has run on an AMD GPU.
+
+mod call;
+mod device;
+mod error;
+mod hip;
+mod library;
+mod result_code;
+mod search;
+mod version;
+
+pub use device::{Device, DeviceProperties};
+pub use error::{Error, HipError, Result};
+pub use gpu_load_support::{
+    Attempt, FpConfig, FpFlags, FpSupport, NotFound, Outcome, PciAddress, Uuid,
+};
+pub use hip::Hip;
+pub use library::Library;
+pub use result_code::{HipResultCode, ResultCode};
+/// The raw declarations, for use with [`Library::functions`] and [`Hip::functions`].
+pub use roctracer_sys::pinned as sys;
+pub use version::{HipVersion, Version};

@@ -1,0 +1,97 @@
+//! Opening roctracer.
+
+use crate::call::{function, library_traits};
+use crate::sys::Functions;
+use crate::{Attempt, Result, Version, search};
+use gpu_load_support::Search;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// The roctracer library. It is never unloaded.
+///
+/// roctracer looks for HIP once, in the first call that needs it. Opening the library and asking
+/// its version are not such calls, and they load no HIP, so a program can still bring its own.
+#[derive(Clone, Copy)]
+pub struct Library(&'static Shared);
+
+struct Shared {
+    functions: Functions,
+    file: gpu_load_support::Library,
+}
+
+library_traits!(Library);
+
+impl Library {
+    /// Opens the system's roctracer, once. This starts no tracing.
+    ///
+    /// `ROCTRACER_LIBRARY` names the file, if set. Otherwise a copy already in the process comes
+    /// first, then the system's search, then `ROCM_PATH`, `/opt/rocm`, conda, and the pip packages
+    /// of ROCm and PyTorch.
+    ///
+    /// # Errors
+    ///
+    /// [`LibraryNotFound`](crate::Error::LibraryNotFound), which lists the places tried.
+    pub fn system() -> Result<Self> {
+        static SYSTEM: OnceLock<Library> = OnceLock::new();
+        if let Some(library) = SYSTEM.get() {
+            return Ok(*library);
+        }
+        // SAFETY: a library with roctracer's name, or one that the user names as such, is roctracer.
+        let found = unsafe { Self::find(&search::roctracer()) }?;
+        Ok(*SYSTEM.get_or_init(|| found))
+    }
+
+    /// Opens the roctracer in this file. Each call keeps a little memory for the life of the
+    /// process.
+    ///
+    /// # Errors
+    ///
+    /// [`LibraryNotFound`](crate::Error::LibraryNotFound).
+    ///
+    /// # Safety
+    ///
+    /// The file must be roctracer.
+    pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the one file that can match.
+        unsafe { Self::find(&search::roctracer().file(file.as_ref())) }
+    }
+
+    /// # Safety
+    /// Whatever the search can find is roctracer.
+    unsafe fn find(search: &Search) -> Result<Self> {
+        // SAFETY: the caller vouches for the library.
+        let file = unsafe { search.open() }?;
+        // SAFETY: its symbols are therefore roctracer's functions, and it is never unloaded.
+        let functions = unsafe { Functions::load(|name| file.symbol(name)) };
+        Ok(Self(Box::leak(Box::new(Shared { functions, file }))))
+    }
+
+    /// The file that was loaded.
+    pub fn path(self) -> &'static str {
+        self.0.file.path()
+    }
+
+    /// The places that the search tried before it found this library.
+    pub fn skipped(self) -> &'static [Attempt] {
+        self.0.file.skipped()
+    }
+
+    /// Every function that the library has, for calls that this crate does not wrap. Those about
+    /// a HIP domain can abort the process if HIP is not loaded or is too old.
+    pub fn functions(self) -> &'static Functions {
+        &self.0.functions
+    }
+
+    /// The version of the library's interface.
+    ///
+    /// # Errors
+    ///
+    /// [`MissingSymbol`](crate::Error::MissingSymbol).
+    #[doc(alias("roctracer_version_major", "roctracer_version_minor"))]
+    pub fn version(self) -> Result<Version> {
+        let major = function!(self, roctracer_version_major).get()?;
+        let minor = function!(self, roctracer_version_minor).get()?;
+        // SAFETY: both return a constant, in any state.
+        Ok(unsafe { Version::new(major(), minor()) })
+    }
+}
