@@ -1,0 +1,152 @@
+//! The HIP adapter and ROCm's versions, on mocks and on real HIP.
+
+#![cfg(target_os = "linux")]
+
+use gpu_tests::amd::{self, hip_mock, roctracer_mock};
+use gpu_tests::child;
+use gpuscope::adapters::Hip;
+use gpuscope::{Host, Inventory, Registry, Status, VersionSource, hip};
+use serde_json::json;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+fn adapter(definitions: &[&str]) -> Hip {
+    // SAFETY: the mock behaves as HIP does.
+    Hip::new().with_runtime(unsafe { hip::Runtime::open(hip_mock(6, definitions)) }.unwrap())
+}
+
+fn discover(adapter: Hip) -> Inventory {
+    Registry::new().register(adapter).discover()
+}
+
+fn why_none(adapter: Hip, root: &Path) -> (Status, String) {
+    let report = discover(adapter.with_host(Host::rooted_at(root))).adapters.remove(0);
+    assert!(report.library.unwrap().contains("libamdhip64.so"));
+    (report.status, report.reason.unwrap())
+}
+
+fn write(root: &Path, file: &str, text: &str) {
+    fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
+    fs::write(root.join(file), text).unwrap();
+}
+
+#[test]
+fn devices_are_described_with_what_a_trace_needs() {
+    let devices = discover(adapter(&[])).devices;
+    let card = serde_json::to_value(&devices[0]).unwrap();
+    for (field, expected) in [
+        ("/id", json!("hip:0")),
+        ("/type", json!("gpu")),
+        ("/name", json!("Mock Instinct")),
+        ("/uuid", json!("30313233-3435-3637-3839-616263646566")),
+        ("/pci/address", json!("0001:c1:00.0")),
+        ("/memory", json!({"total_bytes": 192u64 << 30, "shared_with_host": false})),
+        ("/architecture", json!("gfx942")),
+        ("/driver_version", json!("6.3.42134")),
+        ("/fp/double/0", json!("round_to_nearest")),
+        ("/errors", json!({})),
+    ] {
+        assert_eq!(card.pointer(field), Some(&expected), "{field}");
+    }
+    let details = json!({
+        "target": "gfx942:sramecc+:xnack-",
+        "compute_capability": "9.4",
+        "compute": {
+            "clock_khz": 2100000, "multiprocessors": 304, "warp_size": 64,
+            "max_threads_per_block": 1024, "max_threads_per_multiprocessor": 2048,
+            "registers_per_block": 131072,
+            "shared_bytes_per_block": 32768, "shared_bytes_per_multiprocessor": 65536,
+        },
+    });
+    assert_eq!(card["details"], details);
+
+    assert!(devices[1].memory.unwrap().shared_with_host && devices[1].uuid.is_none());
+    assert_eq!(devices[1].native::<hip::Device>().unwrap().index(), 1);
+}
+
+#[test]
+fn a_failed_query_leaves_the_device_and_its_other_fields() {
+    let devices = discover(adapter(&["FAILING=hipGetDevicePropertiesR0600", "CODE=999"])).devices;
+    assert_eq!(devices.len(), 2);
+    assert!(devices[0].name.is_none() && devices[0].pci.is_some());
+    assert_eq!(devices[0].errors["name"], "hipGetDevicePropertiesR0600 returned UNKNOWN");
+}
+
+#[test]
+fn no_device_no_driver_and_a_failure_are_told_apart() {
+    let root = tempfile::tempdir().unwrap();
+    assert_eq!(why_none(adapter(&["DEVICES=0"]), root.path()).0, Status::NoDevice);
+
+    write(root.path(), "sys/bus/pci/devices/0000:c1:00.0/vendor", "0x1002\n");
+    write(root.path(), "sys/bus/pci/devices/0000:c1:00.0/class", "0x120000\n");
+    assert_eq!(why_none(adapter(&["DEVICES=0"]), root.path()).0, Status::NotInstalled);
+
+    let failing = |code| why_none(adapter(&["FAILING=hipGetDeviceCount", code]), root.path());
+    let (status, reason) = failing("CODE=35");
+    assert!(status == Status::NotInstalled && reason.contains("INSUFFICIENT_DRIVER"), "{reason}");
+    let reason = "hipGetDeviceCount returned OUT_OF_MEMORY".to_owned();
+    assert_eq!(failing("CODE=2"), (Status::Failed, reason));
+}
+
+#[test]
+fn an_unreadable_kfd_node_is_named() {
+    unsafe extern "C" {
+        safe fn setfsuid(user: u32) -> i32;
+    }
+    let (adapter, root) = (adapter(&["DEVICES=0"]), tempfile::tempdir().unwrap());
+    write(root.path(), "dev/kfd", "");
+    for (file, mode) in [("", 0o755), ("dev/kfd", 0)] {
+        fs::set_permissions(root.path().join(file), fs::Permissions::from_mode(mode)).unwrap();
+    }
+    // Root may open anything, so this thread stops being root for a moment.
+    let user = setfsuid(65534);
+    let (status, reason) = why_none(adapter, root.path());
+    setfsuid(user as u32);
+    assert_eq!(status, Status::Failed);
+    assert!(reason.starts_with("no permission to open") && reason.contains("dev/kfd"), "{reason}");
+}
+
+#[test]
+fn versions_have_kinetos_keys_even_with_a_hip_that_cannot_be_traced() {
+    let (runtime, tracer) = (hip_mock(5, &[]), roctracer_mock(&["MINOR=10"]));
+    child::with_env([("HIP_LIBRARY", runtime), ("ROCTRACER_LIBRARY", tracer)], || {
+        let versions = Hip::new().versions();
+        let expected = json!({
+            "hip_runtime_version": 50342134,
+            "hip_driver_version": 50342134,
+            "roctracer_version": "4.10",
+        });
+        assert_eq!(serde_json::to_value(&versions).unwrap(), expected);
+        assert_eq!(versions.found["hip_runtime_version"].to_string(), "5.3.42134");
+    });
+}
+
+#[test]
+fn each_version_is_missing_for_its_own_reason_and_devices_need_no_tracer() {
+    child::with_env([("HIP_LIBRARY", "/no/hip.so"), ("ROCTRACER_LIBRARY", "/no/roc.so")], || {
+        let versions = Hip::new().versions();
+        assert!(versions.found.is_empty());
+        assert!(versions.missing["hip_driver_version"].contains("/no/hip.so"));
+        assert!(discover(Hip::new()).adapters[0].advice.as_ref().unwrap().contains("HIP_LIBRARY"));
+
+        let adapter = adapter(&["FAILING=hipDriverGetVersion", "CODE=3"]);
+        let versions = adapter.versions();
+        assert_eq!(Vec::from_iter(versions.found.keys()), ["hip_runtime_version"]);
+        assert!(versions.missing["hip_driver_version"].contains("NOT_INITIALIZED"));
+        assert!(versions.missing["roctracer_version"].contains("/no/roc.so"));
+        assert_eq!(discover(adapter).devices.len(), 2);
+    });
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn real_hip_has_a_version_and_no_device() {
+    for (release, version) in [(amd::Hip::V5_2, 50221153), (amd::Hip::V6_3, 60342134)] {
+        release.run(|| {
+            let found = Hip::new().versions().found;
+            assert_eq!(found["hip_runtime_version"].as_number(), Some(version));
+            assert_eq!(why_none(Hip::new(), &gpu_tests::cache("empty")).0, Status::NoDevice);
+        });
+    }
+}
