@@ -10,7 +10,7 @@
 
 use crate::{child, vendor};
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 /// The folder that holds `level_zero/` with the oldest supported headers.
@@ -92,6 +92,11 @@ impl Machine {
             Some(version) => self.option("--loader", version),
             None => self.option("--libraries", loader.folder().display()),
         }
+    }
+
+    /// Searches this folder for libraries first.
+    pub fn libraries(self, folder: &Path) -> Self {
+        self.option("--libraries", folder.display())
     }
 
     /// Sets the number of cards.

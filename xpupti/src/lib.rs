@@ -1,0 +1,30 @@
+//! Safe bindings to Intel's Profiling Tools Interface (PTI), 0.10 to 1.x.
+//!
+//! ```
+//! match xpupti::Library::system() {
+//!     Ok(pti) => println!("PTI {} in {}", pti.version(), pti.path()),
+//!     Err(e) => println!("no PTI here: {e}"),
+//! }
+//! ```
+//!
+//! The crate builds with nothing but Rust, and opens PTI at run time, so one binary runs on
+//! machines with and without it. `PTI_LIBRARY` can name the file.
+//!
+//! A version query needs no GPU, and starts neither a tracer nor a driver. The crate prints
+//! nothing and unloads nothing. It sets no variable either, but PTI does as it loads: see
+//! [`Library::system`].
+
+mod error;
+mod library;
+mod result_code;
+mod version;
+
+pub use error::{Error, Result};
+pub use gpu_load_support::{Attempt, NotFound, Outcome};
+pub use library::Library;
+pub use result_code::ResultCode;
+pub use version::Version;
+/// The raw declarations of what PTI 0.11 to 1.2 add, for use with [`Library::later_functions`].
+pub use xpupti_sys::later as sys_later;
+/// The raw declarations, for use with [`Library::functions`].
+pub use xpupti_sys::pinned as sys;

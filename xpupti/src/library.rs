@@ -1,0 +1,169 @@
+//! Opening PTI, and asking for its version.
+
+use crate::{Attempt, Error, Result, Version, sys, sys_later};
+use gpu_load_support::{Search, text};
+use std::ffi::c_char;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::{fmt, hash, ptr};
+
+const LONGEST_VERSION_TEXT: usize = 256;
+
+/// PTI's view library. It is never unloaded.
+#[derive(Clone, Copy)]
+pub struct Library(&'static Shared);
+
+struct Shared {
+    file: gpu_load_support::Library,
+    functions: sys::Functions,
+    later_functions: sys_later::Functions,
+    version: Version,
+}
+
+fn search() -> Search {
+    Search::new("PTI library", "PTI_LIBRARY", c"ptiVersion")
+        .name("libpti_view.so.1")
+        .name("libpti_view.so.0")
+        .name("libpti_view.so.0.10")
+        .name("libpti_view.so")
+        .pattern("libpti_view.so.*")
+        .name("pti_view-1.dll")
+        .name("pti_view-0.dll")
+        .name("pti_view-0-10.dll")
+        // Before 1.1, the wheels need Intel's compiler runtime and have no path to it.
+        .companions(&["libintlc.so.5", "libimf.so", "libirng.so", "libsvml.so"])
+        .python_prefix(if cfg!(windows) { "Library/bin" } else { "lib" })
+        .toolkit("ONEAPI_ROOT", if cfg!(windows) { "pti/latest/bin" } else { "pti/latest/lib" })
+        .folder("/opt/intel/oneapi/pti/latest/lib")
+}
+
+impl Library {
+    /// Opens the system's PTI, once. This starts no tracer and no driver.
+    ///
+    /// `PTI_LIBRARY` names the file, if set. Otherwise a copy already in the process comes first,
+    /// then the system's search, then pip's and conda's environments, then `ONEAPI_ROOT` and
+    /// `/opt/intel/oneapi`. In each place the newest version wins.
+    ///
+    /// PTI itself sets variables as it loads, so that a SYCL runtime will report to it:
+    /// `XPTI_TRACE_ENABLE`, `XPTI_SUBSCRIBERS` and `XPTI_FRAMEWORK_DISPATCHER`, and in later versions
+    /// `UR_ENABLE_LAYERS` and `INTEL_LIBITTNOTIFY64`. Child processes inherit them. Open PTI before
+    /// starting threads that read the environment.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`], which lists the places tried.
+    pub fn system() -> Result<Self> {
+        static SYSTEM: OnceLock<Library> = OnceLock::new();
+        if let Some(&library) = SYSTEM.get() {
+            return Ok(library);
+        }
+        // SAFETY: a library with PTI's name, or one that the user names as such, is PTI.
+        let found = unsafe { Self::find(&search()) }?;
+        Ok(*SYSTEM.get_or_init(|| found))
+    }
+
+    /// Opens PTI in this file. Each call keeps a few hundred bytes for the life of the process.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`].
+    ///
+    /// # Safety
+    ///
+    /// The file must be PTI's view library.
+    pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the one file that can match.
+        unsafe { Self::find(&search().file(file.as_ref())) }
+    }
+
+    /// # Safety
+    /// Whatever the search can find is PTI's view library.
+    unsafe fn find(search: &Search) -> Result<Self> {
+        // SAFETY: the caller vouches for every library that can match.
+        let file = unsafe { search.open() }?;
+        // SAFETY: the symbols are PTI's, and the library is never unloaded.
+        let functions = unsafe { sys::Functions::load(|name| file.symbol(name)) };
+        // SAFETY: as above.
+        let later_functions = unsafe { sys_later::Functions::load(|name| file.symbol(name)) };
+        let get = functions.ptiVersion.ok_or(Error::MissingSymbol { function: "ptiVersion" })?;
+        // SAFETY: it returns constants, and does not load PTI's core.
+        let raw = unsafe { get() };
+        let version = Version::new(raw._major, raw._minor, raw._patch);
+        Ok(Self(Box::leak(Box::new(Shared { file, functions, later_functions, version }))))
+    }
+
+    /// The file that was loaded.
+    pub fn path(self) -> &'static str {
+        self.0.file.path()
+    }
+
+    /// The places that the search tried before it found this library.
+    pub fn skipped(self) -> &'static [Attempt] {
+        self.0.file.skipped()
+    }
+
+    /// The functions of PTI 0.10, for calls that this crate does not wrap. With no Intel GPU,
+    /// enabling a view aborts the process.
+    #[inline]
+    pub fn functions(self) -> &'static sys::Functions {
+        &self.0.functions
+    }
+
+    /// The view functions that later versions add.
+    #[inline]
+    pub fn later_functions(self) -> &'static sys_later::Functions {
+        &self.0.later_functions
+    }
+
+    /// The library's version.
+    #[doc(alias = "ptiVersion")]
+    pub fn version(self) -> Version {
+        self.0.version
+    }
+
+    /// The library's version in its own words, which may hold any character.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingSymbol`], or [`Error::InvalidReply`] if the text is null, empty or longer
+    /// than 256 bytes.
+    #[doc(alias = "ptiVersionString")]
+    pub fn version_text(self) -> Result<String> {
+        let function = "ptiVersionString";
+        let invalid = |problem| Err(Error::InvalidReply { function, problem });
+        let get = self.functions().ptiVersionString.ok_or(Error::MissingSymbol { function })?;
+        // SAFETY: it returns a constant, and does not load PTI's core.
+        let start = unsafe { get() };
+        if start.is_null() {
+            return invalid("a null pointer");
+        }
+        // SAFETY: the text is a static C string, and reading stops at its NUL.
+        let bytes = (0..=LONGEST_VERSION_TEXT).map(|index| unsafe { *start.add(index) });
+        let bytes: Vec<c_char> = bytes.take_while(|&byte| byte != 0).collect();
+        match bytes.len() {
+            0 => invalid("no text"),
+            1..=LONGEST_VERSION_TEXT => Ok(text(&bytes)),
+            _ => invalid("more than 256 bytes of text"),
+        }
+    }
+}
+
+impl PartialEq for Library {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Library {}
+
+impl hash::Hash for Library {
+    fn hash<S: hash::Hasher>(&self, state: &mut S) {
+        ptr::hash(self.0, state);
+    }
+}
+
+impl fmt::Debug for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Library").field(&self.path()).finish()
+    }
+}
