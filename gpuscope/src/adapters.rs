@@ -4,8 +4,12 @@ mod cuda;
 mod hip;
 mod level_zero;
 mod native_cpu;
+mod opencl;
+mod pti;
 
 pub use cuda::Cuda;
 pub use hip::Hip;
 pub use level_zero::{LevelZero, LevelZeroVersion};
 pub use native_cpu::NativeCpu;
+pub use opencl::OpenCl;
+pub use pti::Pti;

@@ -1,0 +1,100 @@
+//! The devices of every OpenCL platform.
+
+mod describe;
+mod query;
+
+use crate::{Adapter, Discovery, Status};
+use cl3::ext::{CL_PLATFORM_NAME, CL_PLATFORM_NOT_FOUND_KHR};
+use describe::describe;
+use gpu_load_support::Environment;
+use query::{Failure, Platform};
+use std::collections::BTreeSet;
+use std::{env, fs};
+
+/// `cl3` tries the files that this lists before the system's loader.
+const FILE_VARIABLE: &str = "OPENCL_DYLIB_PATH";
+
+/// The adapter for OpenCL. Devices are numbered across platforms, in the loader's order.
+///
+/// It opens `libOpenCL.so.1` (`OpenCL.dll` on Windows) by the system's search, after trying any
+/// file that `OPENCL_DYLIB_PATH` names. The first outcome stands for the life of the process.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+#[non_exhaustive]
+pub struct OpenCl;
+
+impl OpenCl {
+    /// Uses the system's OpenCL loader.
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+impl Adapter for OpenCl {
+    fn name(&self) -> &str {
+        "opencl"
+    }
+
+    fn discover(&self) -> Discovery {
+        // `cl3` would obey the variable in a setuid process too, and takes "" for this program.
+        let is_trusted = Environment::default().variable(FILE_VARIABLE).is_some();
+        if env::var_os(FILE_VARIABLE).is_some() && !is_trusted {
+            let reason = format!("{FILE_VARIABLE} is empty, or is set in a privileged process");
+            return Discovery::unavailable(Status::Failed, reason)
+                .with_advice(format!("unset {FILE_VARIABLE}"));
+        }
+        let library = match cl3::load_library() {
+            Ok(library) => library,
+            Err(error) => return no_loader(&error.to_string()),
+        };
+        let mut found = match Platform::all(library) {
+            Ok(platforms) if !platforms.is_empty() => discover_platforms(&platforms),
+            Ok(_) | Err(Failure::Call { code: CL_PLATFORM_NOT_FOUND_KHR, .. }) => {
+                Discovery::unavailable(Status::NoDevice, "the OpenCL loader has no platform")
+                    .with_advice("install the device's OpenCL driver, or PoCL for the CPU")
+            }
+            Err(failure) => Discovery::unavailable(Status::Failed, failure),
+        };
+        found.library = loaded_file();
+        found
+    }
+}
+
+fn discover_platforms(platforms: &[Platform]) -> Discovery {
+    let (mut devices, mut failures) = (Vec::new(), Vec::new());
+    for (index, &platform) in platforms.iter().enumerate() {
+        match platform.devices() {
+            Ok(listed) => {
+                devices.extend(listed.into_iter().map(|it| describe(index, platform, it)))
+            }
+            Err(failure) => {
+                let name = platform.text(CL_PLATFORM_NAME).unwrap_or_else(|_| "unnamed".into());
+                failures.push(format!("platform {index} ({name}): {failure}"));
+            }
+        }
+    }
+    if devices.is_empty() && !failures.is_empty() {
+        return Discovery::unavailable(Status::Failed, failures.join("; "));
+    }
+    failures.iter().fold(Discovery::found(devices), Discovery::with_warning)
+}
+
+fn no_loader(cause: &str) -> Discovery {
+    // The same words about another name mean that a dependency is missing.
+    let is_absent = cause.contains("libOpenCL.so.1: cannot open shared object file: No such file")
+        || cfg!(windows) && cause.contains("os error 126");
+    let found = if is_absent {
+        Discovery::unavailable(Status::NotInstalled, "the OpenCL loader was not found")
+    } else {
+        Discovery::unavailable(Status::Failed, format!("no usable OpenCL loader: {cause}"))
+    };
+    found.with_advice("install the loader (ocl-icd-libopencl1 on Debian and Ubuntu)")
+}
+
+/// `cl3` does not say which file it opened. Linux does, if the process has only one loader.
+fn loaded_file() -> Option<String> {
+    let mappings = fs::read_to_string("/proc/self/maps").ok()?;
+    let files = mappings.lines().filter_map(|line| line.get(line.find('/')?..));
+    let mut loaders: BTreeSet<&str> = files.filter(|file| file.contains("/libOpenCL.so")).collect();
+    loaders.pop_first().filter(|_| loaders.is_empty()).map(str::to_owned)
+}

@@ -1,0 +1,42 @@
+//! The version of Intel's tracing library.
+
+use crate::{Version, VersionSource, Versions};
+
+/// The source of `pti_version` and `xpupti_version`, which are two names for PTI's version.
+///
+/// Asking loads PTI, which sets variables that child processes inherit: see
+/// [`xpupti::Library::system`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Pti {
+    library: Option<xpupti::Library>,
+}
+
+impl Pti {
+    /// Uses the system's PTI.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Uses this PTI instead.
+    pub fn with_library(mut self, library: xpupti::Library) -> Self {
+        self.library = Some(library);
+        self
+    }
+}
+
+impl VersionSource for Pti {
+    fn versions(&self) -> Versions {
+        let library = self.library.map_or_else(xpupti::Library::system, Ok);
+        let answer = match library.and_then(xpupti::Library::version_text) {
+            Ok(text) => Ok(Version::text(text)),
+            Err(xpupti::Error::LibraryNotFound(search)) => Err(search.summary()),
+            Err(error) => Err(error.to_string()),
+        };
+        let mut versions = Versions::default();
+        for key in ["pti_version", "xpupti_version"] {
+            versions.record(key, answer.clone());
+        }
+        versions
+    }
+}
