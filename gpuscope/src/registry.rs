@@ -1,6 +1,6 @@
 //! Asks each adapter in turn, and numbers the devices.
 
-use crate::adapters::{LevelZero, NativeCpu};
+use crate::adapters::{Cuda, Hip, LevelZero, NativeCpu, OpenCl, Pti};
 use crate::{
     Adapter, AdapterReport, Composite, CpuOnly, Device, DeviceId, DeviceType, Discovery, Host,
     Inventory, Selector, Status, VersionSource, Versions, same_hardware, selection,
@@ -29,6 +29,12 @@ impl Registry {
         Self::new()
             .with_host(Host::default())
             .register_level_zero(LevelZero::new())
+            .register_versions("level_zero", Pti::new())
+            .register(OpenCl::new())
+            .register(Cuda::new())
+            .register_versions("cuda", Cuda::new())
+            .register(Hip::new())
+            .register_versions("hip", Hip::new())
             .register(NativeCpu::new())
     }
 
