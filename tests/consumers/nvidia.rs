@@ -27,7 +27,7 @@ fn cupti_sys_builds_from_the_headers_of_every_release() {
     for release in Cupti::ALL {
         let program = consumer.build(with_sdk(release));
         let output = stdout_of(child::command(program).env("LD_LIBRARY_PATH", release.folder()));
-        assert_eq!(output, format!("{} CUPTI_SUCCESS\n", release.api_version()));
+        assert_eq!(output, format!("{}\n", release.api_version()));
     }
     consumer.lint(with_sdk(Cupti::V13_5));
 }

@@ -1,7 +1,6 @@
 //! Calls CUPTI through the bindings that `cupti-sys` generates from the installed headers.
 
 use cupti_sys::*;
-use std::ffi::CStr;
 
 fn main() {
     // The two parts share their handles.
@@ -9,9 +8,12 @@ fn main() {
     assert_eq!(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, 211);
     assert_eq!(size_of::<CUpti_ActivityKernel8>(), 200);
 
-    let mut name = std::ptr::null();
-    // SAFETY: the pointer is to one writable pointer.
-    assert_eq!(unsafe { cuptiGetResultString(CUPTI_SUCCESS, &mut name) }, CUPTI_SUCCESS);
-    // SAFETY: CUPTI has given a static C string.
-    println!("{CUPTI_API_VERSION} {}", unsafe { CStr::from_ptr(name) }.to_string_lossy());
+    let mut version = 0;
+    // SAFETY: the pointer is to one writable integer.
+    match unsafe { cuptiGetVersion(&mut version) } {
+        CUPTI_SUCCESS => assert_eq!(version, CUPTI_API_VERSION),
+        // Recent releases answer nothing without a driver.
+        code => assert!(code == CUPTI_ERROR_UNKNOWN && CUPTI_API_VERSION > 130_001, "{code}"),
+    }
+    println!("{CUPTI_API_VERSION}");
 }
