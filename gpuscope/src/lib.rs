@@ -34,4 +34,5 @@ pub use registry::Registry;
 pub use selector::{Selector, SelectorError};
 pub use versions::{CpuOnly, Version, VersionSource, Versions};
 pub use cupti;
+pub use xpupti;
 pub use ze;

@@ -9,7 +9,7 @@ const XPUPTI_SYS: SysCrate = SysCrate {
     includes: "#include <pti/pti_view.h>",
     include_variable: "PTI_INCLUDE_DIR",
 };
-const MINIMUM: Minimum = Minimum { types: 23, fields: 90, constants: 61 };
+const MINIMUM: Minimum = Minimum { types: 23, fields: 97, constants: 61 };
 
 #[test]
 #[ignore = "needs tests/run-vendor"]

@@ -11,7 +11,7 @@ pub(crate) mod types {
 }
 
 pub(crate) mod functions {
-    use super::{handles::*, types::*};
+    use super::types::*;
     include!("pinned/functions.rs");
 }
 
