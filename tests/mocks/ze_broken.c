@@ -9,5 +9,6 @@ unsigned zeInit(unsigned flags) {
 #ifdef HANG
     for (;;) pause();
 #endif
+    signal(SIGSEGV, SIG_DFL);
     return raise(SIGSEGV);
 }
