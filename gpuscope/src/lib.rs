@@ -23,6 +23,7 @@ mod registry;
 mod same_hardware;
 mod selection;
 mod selector;
+pub mod trace;
 mod versions;
 
 pub use adapter::{Adapter, Discovery, Status};

@@ -1,0 +1,175 @@
+//! One thing that happened. The serde forms are for passing events between processes of one
+//! build, and are not a file format.
+
+use serde::{Deserialize, Serialize};
+
+/// What an event is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A kernel ran on a device.
+    Kernel,
+    /// A device copied memory.
+    Copy,
+    /// A device filled memory.
+    Fill,
+    /// Something waited for a device, a queue or an event.
+    Sync,
+    /// A thread called the runtime: CUDA's, HIP or SYCL's.
+    RuntimeCall,
+    /// A thread called the driver: CUDA's or Level Zero.
+    DriverCall,
+    /// The program marked a range, through NVTX or ROCTX.
+    Range,
+    /// The tracer itself took time.
+    Overhead,
+}
+
+/// A stretch of time, in nanoseconds since the Unix epoch. It never ends before it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    start: u64,
+    duration: u64,
+}
+
+impl Span {
+    /// Gives `None` for a start of 0 or an end before the start, which is how tracers report work
+    /// that they could not time.
+    pub fn new(start: u64, end: u64) -> Option<Self> {
+        Some(Self { start, duration: end.checked_sub(start).filter(|_| start != 0)? })
+    }
+
+    /// The start.
+    pub fn start(self) -> u64 {
+        self.start
+    }
+
+    /// The end.
+    pub fn end(self) -> u64 {
+        self.start.saturating_add(self.duration)
+    }
+
+    /// The length, in nanoseconds.
+    pub fn duration(self) -> u64 {
+        self.duration
+    }
+}
+
+/// A device's queue of work: a CUDA or HIP stream, or a SYCL or Level Zero queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Queue {
+    /// The device's [index](super::TracedDevice::index) in its own process.
+    pub device: u32,
+    /// A small number for the queue, unique in its process and device.
+    pub stream: u64,
+    /// The context that the queue belongs to.
+    pub context: Option<u64>,
+}
+
+impl Queue {
+    /// A queue whose context is unknown.
+    pub const fn new(device: u32, stream: u64) -> Self {
+        Self { device, stream, context: None }
+    }
+}
+
+/// Where an event happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Place {
+    /// On the host thread with this system id, or on no particular one if it is 0.
+    Thread(u64),
+    /// On a device.
+    Queue(Queue),
+}
+
+/// The shape of a kernel's launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The number of blocks in x, y and z.
+    pub grid: [u32; 3],
+    /// The threads of one block in x, y and z.
+    pub block: [u32; 3],
+    /// The registers of one thread.
+    pub registers: Option<u32>,
+    /// The shared memory of one block, static and dynamic.
+    pub shared_bytes: Option<u64>,
+}
+
+impl Launch {
+    /// A launch whose resources are unknown.
+    pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self { grid, block, registers: None, shared_bytes: None }
+    }
+}
+
+/// The graph that a piece of work came from. All the work of one replay has one correlation id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct GraphNode {
+    /// The graph's id.
+    pub graph: u64,
+    /// The node's id.
+    pub node: u64,
+}
+
+/// The two ends of a copy between devices, each by its index in its own process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Peer {
+    /// The device that is read.
+    pub from: u32,
+    /// The device that is written.
+    pub to: u32,
+}
+
+/// One thing that happened. It borrows its name, so that a tracer allocates nothing for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Event<'a> {
+    /// What it is.
+    pub kind: Kind,
+    /// A kernel's symbol, still mangled; a function's name; a range's text; or Kineto's name for a
+    /// copy or a fill, such as `Memcpy HtoD (Pageable -> Device)`. It may hold any character.
+    pub name: &'a str,
+    /// Where it happened.
+    pub place: Place,
+    /// When, if the tracer could tell.
+    pub span: Option<Span>,
+    /// Ties a call to the device work that it caused, within one source. 0 means none.
+    pub correlation: u64,
+    /// Whether this call is the one that submitted work to a device, and so starts a flow.
+    pub submits: bool,
+    /// The id that the program had pushed when the work was submitted.
+    pub external_id: Option<u64>,
+    /// The vendor's number for the function that was called.
+    pub function_id: Option<u32>,
+    /// The size of a copy or a fill.
+    pub bytes: Option<u64>,
+    /// A kernel's shape.
+    pub launch: Option<Launch>,
+    /// The graph that the work came from.
+    pub graph: Option<GraphNode>,
+    /// The ends of a copy between devices.
+    pub peer: Option<Peer>,
+}
+
+impl<'a> Event<'a> {
+    /// An event with no correlation and no details.
+    pub const fn new(kind: Kind, name: &'a str, place: Place, span: Option<Span>) -> Self {
+        Self {
+            kind,
+            name,
+            place,
+            span,
+            correlation: 0,
+            submits: false,
+            external_id: None,
+            function_id: None,
+            bytes: None,
+            launch: None,
+            graph: None,
+            peer: None,
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Where a tracer's events go, and what it says about their origin.
+
+use super::Event;
+use crate::{Uuid, Versions};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::{env, fmt, process};
+
+/// Takes the events of one tracer in one process.
+///
+/// `begin` comes first and `end` last; a sink that is dropped without `end` was cut off. The
+/// methods run one at a time, mostly on the vendor's threads, so they must not call the vendor's
+/// API or the session. While one blocks, records wait under the memory cap.
+pub trait Sink: Send {
+    /// Says who is being traced.
+    fn begin(&mut self, _source: &Source) {}
+
+    /// Describes a device, before any event that happened on it.
+    fn device(&mut self, _device: &TracedDevice) {}
+
+    /// Takes an event. Events are not in order of time.
+    fn event(&mut self, event: &Event<'_>);
+
+    /// Counts more records that were lost.
+    fn dropped(&mut self, _count: u64) {}
+
+    /// Takes something that the user should know.
+    fn warning(&mut self, _text: &str) {}
+
+    /// Marks the end of a batch: a good moment to pass buffered events on.
+    fn flush(&mut self) {}
+
+    /// Marks the end. `incomplete` says why events may be missing beyond those counted.
+    fn end(&mut self, _incomplete: Option<&str>) {}
+}
+
+/// A maker of devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Vendor {
+    /// NVIDIA, through CUDA.
+    Nvidia,
+    /// Intel, through Level Zero.
+    Intel,
+    /// AMD, through HIP.
+    Amd,
+    /// Any other.
+    Other,
+}
+
+impl fmt::Display for Vendor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Nvidia => "NVIDIA",
+            Self::Intel => "Intel",
+            Self::Amd => "AMD",
+            Self::Other => "other",
+        })
+    }
+}
+
+/// A process's place in a distributed job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rank {
+    /// Its number in the whole job.
+    pub rank: u32,
+    /// The number of processes in the job.
+    pub world_size: Option<u32>,
+}
+
+impl Rank {
+    /// Describes a process's place.
+    pub const fn new(rank: u32, world_size: Option<u32>) -> Self {
+        Self { rank, world_size }
+    }
+
+    /// Reads the variables of `torchrun`, Open MPI, MPICH or Slurm, in that order.
+    pub fn from_env() -> Option<Self> {
+        let number = |name| env::var(name).ok()?.parse().ok();
+        [
+            ("RANK", "WORLD_SIZE"),
+            ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+            ("PMI_RANK", "PMI_SIZE"),
+            ("SLURM_PROCID", "SLURM_NTASKS"),
+        ]
+        .into_iter()
+        .find_map(|(rank, size)| Some(Self::new(number(rank)?, number(size))))
+    }
+}
+
+/// One tracer in one process.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Source {
+    /// Whose devices it traces.
+    pub vendor: Vendor,
+    /// The process's id.
+    pub pid: u32,
+    /// The process's name, which may hold any character.
+    pub process_name: String,
+    /// The process's place in a distributed job.
+    pub rank: Option<Rank>,
+    /// The versions of the vendor's software in that process.
+    pub versions: Versions,
+}
+
+impl Source {
+    /// Describes the calling process.
+    pub fn this_process(vendor: Vendor, versions: Versions) -> Self {
+        let program = env::current_exe().unwrap_or_default();
+        let process_name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self { vendor, pid: process::id(), process_name, rank: Rank::from_env(), versions }
+    }
+}
+
+/// A device, as one process sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TracedDevice {
+    /// The number by which that process's events name it.
+    pub index: u32,
+    /// Recognises the device in another process, where its index may differ.
+    pub uuid: Option<Uuid>,
+    /// Its entry in Kineto's `deviceProperties`, without the `id`: `name`, `totalGlobalMem`,
+    /// `numSms` and so on.
+    pub properties: Map<String, Value>,
+}
+
+impl TracedDevice {
+    /// Describes a device.
+    pub fn new(index: u32, uuid: Option<Uuid>, properties: Map<String, Value>) -> Self {
+        Self { index, uuid, properties }
+    }
+}
