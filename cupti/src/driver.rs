@@ -18,6 +18,7 @@ pub struct Driver(Loaded<DriverFunctions>);
 
 fn search() -> Search {
     Search::new("CUDA driver", "CUDA_DRIVER_LIBRARY", c"cuInit")
+        .loads_code_from("CUDA_INJECTION64_PATH")
         .name("libcuda.so.1")
         .name("libcuda.so")
         .name("nvcuda.dll")
@@ -36,7 +37,8 @@ impl Driver {
     ///
     /// `CUDA_DRIVER_LIBRARY` names the file, if set. Otherwise a copy already in the process comes
     /// first, then WSL's, then the system's search, then the folders that distributions and
-    /// container runtimes use. The toolkit's stub is passed over.
+    /// container runtimes use. The toolkit's stub is passed over. A setuid or file-capability
+    /// process opens nothing while `CUDA_INJECTION64_PATH` is set.
     ///
     /// # Errors
     ///

@@ -3,8 +3,9 @@
 use crate::call::Table;
 use crate::{Attempt, Result};
 use gpu_load_support::{Library, Search};
-use std::sync::OnceLock;
 use std::{fmt, hash, ptr};
+
+pub(crate) use gpu_load_support::once;
 
 pub(crate) struct Loaded<T: Table>(&'static (Library, T));
 
@@ -38,14 +39,6 @@ impl<T: Table> Loaded<T> {
 
     pub(crate) fn skipped(self) -> &'static [Attempt] {
         self.0.0.skipped()
-    }
-}
-
-/// Keeps the first success. A failure is not kept, since the program may load the library later.
-pub(crate) fn once<T: Copy>(cell: &OnceLock<T>, open: impl FnOnce() -> Result<T>) -> Result<T> {
-    match cell.get() {
-        Some(&known) => Ok(known),
-        None => open().map(|opened| *cell.get_or_init(|| opened)),
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Runtime(Loaded<RuntimeFunctions>);
 
 fn search() -> Search {
     Search::new("CUDA runtime", "CUDA_RUNTIME_LIBRARY", c"cudaRuntimeGetVersion")
+        // The runtime can start the driver, which obeys this.
+        .loads_code_from("CUDA_INJECTION64_PATH")
         .name("libcudart.so.13")
         .name("libcudart.so.12")
         .name("libcudart.so.11.0")

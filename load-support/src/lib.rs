@@ -23,9 +23,11 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+pub mod exit;
 mod fp;
 mod identity;
 mod library;
+mod loaded;
 mod not_found;
 mod open_enum;
 mod os;
@@ -37,6 +39,9 @@ mod text;
 pub use fp::{FpConfig, FpFlags, FpSupport, lower_case_names};
 pub use identity::{ParsePciAddressError, PciAddress, Uuid};
 pub use library::{Library, Origin};
+pub use loaded::Loaded;
+#[cfg(feature = "std")]
+pub use loaded::once;
 pub use not_found::{Attempt, NotFound, Outcome};
 #[cfg(feature = "std")]
 pub use places::Environment;

@@ -1,6 +1,7 @@
 //! The few ways in which C functions are called.
 
 use crate::{Error, HipError, HipResultCode, sys};
+use gpu_load_support::exit;
 
 /// A C function that the library may lack.
 #[derive(Clone, Copy)]
@@ -34,7 +35,9 @@ impl<F> Function<F> {
         call: impl FnOnce(F) -> sys::hipError_t,
     ) -> Result<(), HipError> {
         let function = self.name;
-        match HipResultCode::from_raw(call(self.get()?)) {
+        let pointer = self.get()?;
+        let raw = exit::unless_exiting(|| call(pointer)).unwrap_or(sys::hipErrorDeinitialized);
+        match HipResultCode::from_raw(raw) {
             HipResultCode::SUCCESS => Ok(()),
             code @ HipResultCode::NOT_SUPPORTED => {
                 Err(Error::UnsupportedFeature { function, code })
@@ -48,30 +51,3 @@ impl<F> Function<F> {
 pub(crate) fn known<T: Default + PartialEq>(raw: impl TryInto<T>) -> Option<T> {
     raw.try_into().ok().filter(|value| *value != T::default())
 }
-
-/// Gives a wrapper of a leaked library its identity, and prints it as its path.
-macro_rules! library_traits {
-    ($name:ident) => {
-        impl PartialEq for $name {
-            fn eq(&self, other: &Self) -> bool {
-                std::ptr::eq(self.0, other.0)
-            }
-        }
-
-        impl Eq for $name {}
-
-        impl std::hash::Hash for $name {
-            fn hash<S: std::hash::Hasher>(&self, state: &mut S) {
-                std::ptr::hash(self.0, state);
-            }
-        }
-
-        impl std::fmt::Debug for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_tuple(stringify!($name)).field(&self.path()).finish()
-            }
-        }
-    };
-}
-
-pub(crate) use library_traits;

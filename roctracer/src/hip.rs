@@ -1,12 +1,12 @@
 //! Opening the HIP runtime, and listing its devices.
 
-use crate::call::{Function, function, hip_call, known, library_traits};
+use crate::call::{Function, function, hip_call, known};
 use crate::sys::{HipFunctions, hipError_t};
 use crate::{Attempt, Device, HipError, HipResultCode, HipVersion, search};
-use gpu_load_support::Search;
+use gpu_load_support::{Loaded, Search, exit, once};
 use std::ffi::c_int;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 /// More devices than any machine has. A larger count is refused rather than allocated.
 const MOST_DEVICES: c_int = 4096;
@@ -14,15 +14,10 @@ const MOST_DEVICES: c_int = 4096;
 /// The HIP runtime.
 ///
 /// It is never unloaded. Any query may start it, and after that a forked child must not use it.
-#[derive(Clone, Copy)]
-pub struct Hip(&'static Shared);
-
-struct Shared {
-    functions: HipFunctions,
-    file: gpu_load_support::Library,
-}
-
-library_traits!(Hip);
+/// Once the process begins to exit, queries fail with `DEINITIALIZED` rather than reach a runtime
+/// that is freeing its devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Hip(Loaded<HipFunctions>);
 
 impl Hip {
     /// Opens the system's HIP, once. This calls nothing in it.
@@ -31,17 +26,16 @@ impl Hip {
     /// then the system's search, then `HIP_PATH`, `ROCM_PATH`, `/opt/rocm`, conda, and the pip
     /// packages of ROCm and PyTorch. In each place HIP 7 goes before 6 and 5.
     ///
+    /// A setuid or file-capability process opens nothing while a variable such as `HSA_TOOLS_LIB`
+    /// would make HIP load more code.
+    ///
     /// # Errors
     ///
     /// [`LibraryNotFound`](HipError::LibraryNotFound), which lists the places tried.
     pub fn system() -> Result<Self, HipError> {
         static SYSTEM: OnceLock<Hip> = OnceLock::new();
-        if let Some(hip) = SYSTEM.get() {
-            return Ok(*hip);
-        }
         // SAFETY: a library with HIP's name, or one that the user names as such, is HIP.
-        let found = unsafe { Self::find(&search::hip()) }?;
-        Ok(*SYSTEM.get_or_init(|| found))
+        once(&SYSTEM, || unsafe { Self::find(&search::hip()) })
     }
 
     /// Opens the HIP in this file. Each call keeps a little memory for the life of the process.
@@ -65,22 +59,23 @@ impl Hip {
         let file = unsafe { search.open() }?;
         // SAFETY: its symbols are therefore HIP's functions, and it is never unloaded.
         let functions = unsafe { HipFunctions::load(|name| file.symbol(name)) };
-        Ok(Self(Box::leak(Box::new(Shared { functions, file }))))
+        exit::install_hook();
+        Ok(Self(Loaded::new(file, functions)))
     }
 
     /// The file that was loaded.
     pub fn path(self) -> &'static str {
-        self.0.file.path()
+        self.0.path()
     }
 
     /// The places that the search tried before it found this runtime.
     pub fn skipped(self) -> &'static [Attempt] {
-        self.0.file.skipped()
+        self.0.skipped()
     }
 
     /// The few functions that are declared, for calls that this crate does not wrap.
     pub fn functions(self) -> &'static HipFunctions {
-        &self.0.functions
+        self.0.table()
     }
 
     /// The runtime's release. It needs no device.
@@ -117,7 +112,11 @@ impl Hip {
         // `hipInit` is no help: with no device, its code differs between releases.
         let mut count = 0;
         // SAFETY: the pointer is to one writable integer.
-        match unsafe { hip_call!(self, hipGetDeviceCount(&mut count)) } {
+        let counted = unsafe { hip_call!(self, hipGetDeviceCount(&mut count)) };
+        // HIP has now started, which registers more exit hooks. Ours must run before those too.
+        static HOOKED: Once = Once::new();
+        HOOKED.call_once(exit::install_hook);
+        match counted {
             Ok(()) if (0..=MOST_DEVICES).contains(&count) => {
                 Ok((0..count).map(|index| Device::new(self, index)).collect())
             }

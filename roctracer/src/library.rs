@@ -1,9 +1,9 @@
 //! Opening roctracer.
 
-use crate::call::{function, library_traits};
+use crate::call::function;
 use crate::sys::Functions;
 use crate::{Attempt, Result, Version, search};
-use gpu_load_support::Search;
+use gpu_load_support::{Loaded, Search, once};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -11,15 +11,8 @@ use std::sync::OnceLock;
 ///
 /// roctracer looks for HIP once, in the first call that needs it. Opening the library and asking
 /// its version are not such calls, and they load no HIP, so a program can still bring its own.
-#[derive(Clone, Copy)]
-pub struct Library(&'static Shared);
-
-struct Shared {
-    functions: Functions,
-    file: gpu_load_support::Library,
-}
-
-library_traits!(Library);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Library(Loaded<Functions>);
 
 impl Library {
     /// Opens the system's roctracer, once. This starts no tracing.
@@ -33,12 +26,8 @@ impl Library {
     /// [`LibraryNotFound`](crate::Error::LibraryNotFound), which lists the places tried.
     pub fn system() -> Result<Self> {
         static SYSTEM: OnceLock<Library> = OnceLock::new();
-        if let Some(library) = SYSTEM.get() {
-            return Ok(*library);
-        }
         // SAFETY: a library with roctracer's name, or one that the user names as such, is roctracer.
-        let found = unsafe { Self::find(&search::roctracer()) }?;
-        Ok(*SYSTEM.get_or_init(|| found))
+        once(&SYSTEM, || unsafe { Self::find(&search::roctracer()) })
     }
 
     /// Opens the roctracer in this file. Each call keeps a little memory for the life of the
@@ -63,23 +52,23 @@ impl Library {
         let file = unsafe { search.open() }?;
         // SAFETY: its symbols are therefore roctracer's functions, and it is never unloaded.
         let functions = unsafe { Functions::load(|name| file.symbol(name)) };
-        Ok(Self(Box::leak(Box::new(Shared { functions, file }))))
+        Ok(Self(Loaded::new(file, functions)))
     }
 
     /// The file that was loaded.
     pub fn path(self) -> &'static str {
-        self.0.file.path()
+        self.0.path()
     }
 
     /// The places that the search tried before it found this library.
     pub fn skipped(self) -> &'static [Attempt] {
-        self.0.file.skipped()
+        self.0.skipped()
     }
 
     /// Every function that the library has, for calls that this crate does not wrap. Those about
     /// a HIP domain can abort the process if HIP is not loaded or is too old.
     pub fn functions(self) -> &'static Functions {
-        &self.0.functions
+        self.0.table()
     }
 
     /// The version of the library's interface.

@@ -7,6 +7,11 @@ use gpu_load_support::Search;
 
 pub(crate) fn hip() -> Search {
     let search = Search::new("HIP runtime", "HIP_LIBRARY", c"hipGetDeviceCount")
+        .loads_code_from("HSA_TOOLS_LIB")
+        .loads_code_from("HSA_MODEL_LIB")
+        .loads_code_from("ROCP_TOOL_LIBRARIES")
+        .loads_code_from("ROCPROFILER_REGISTER_LIBRARY")
+        .loads_code_from("CL_AGENT")
         .name("libamdhip64.so.7")
         .name("libamdhip64.so.6")
         .name("libamdhip64.so.5")

@@ -8,7 +8,10 @@
 //   PCI_FORMAT="..."   how it prints a bus number as an address
 //   GARBAGE            fills the properties with 0xff
 //   NO_UUID, NO_R0600  leave a function out
+//   TEARS_DOWN         has an exit hook from its first call on, after which any call aborts
 //   VENDOR_HEADERS     takes the declarations from AMD's headers
+
+#define _DEFAULT_SOURCE
 
 #ifdef VENDOR_HEADERS
 #define __HIP_PLATFORM_AMD__
@@ -26,7 +29,9 @@ typedef hipDeviceProp_t hipDeviceProp_tR0000;
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #ifndef VERSION
 #define VERSION (MAJOR * 10000000 + 342134)
@@ -45,8 +50,30 @@ typedef hipDeviceProp_t hipDeviceProp_tR0000;
 #define QUOTE(word) #word
 #define NAME_OF(macro) QUOTE(macro)
 
+#ifdef TEARS_DOWN
+static _Atomic bool is_started, is_torn_down;
+
+static void tear_down(void) {
+    is_torn_down = true;
+    usleep(100 * 1000);
+}
+
+static void use_runtime(void) {
+    if (!is_started) {
+        is_started = true;
+        atexit(tear_down);
+    }
+    if (is_torn_down) {
+        abort();
+    }
+}
+#else
+#define use_runtime()
+#endif
+
 // Opens a function that concerns the whole runtime.
 #define ENTER() \
+    use_runtime(); \
     if (strcmp(__func__, NAME_OF(FAILING)) == 0) { \
         return CODE; \
     }

@@ -1,20 +1,21 @@
 //! Opening PTI, and asking for its version.
 
 use crate::{Attempt, Error, Result, Version, sys, sys_later};
-use gpu_load_support::{Search, text};
+use gpu_load_support::{Loaded, Search, once, text};
 use std::ffi::c_char;
 use std::path::Path;
 use std::sync::OnceLock;
-use std::{fmt, hash, ptr};
 
 const LONGEST_VERSION_TEXT: usize = 256;
 
 /// PTI's view library. It is never unloaded.
-#[derive(Clone, Copy)]
-pub struct Library(&'static Shared);
+///
+/// Loading it changes the process's environment: PTI calls `setenv` without Rust's lock, which
+/// races with any other thread that reads a variable. [`Library::system`] lists the variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Library(Loaded<Table>);
 
-struct Shared {
-    file: gpu_load_support::Library,
+struct Table {
     functions: sys::Functions,
     later_functions: sys_later::Functions,
     version: Version,
@@ -22,6 +23,10 @@ struct Shared {
 
 fn search() -> Search {
     Search::new("PTI library", "PTI_LIBRARY", c"ptiVersion")
+        .loads_code_from("XPTI_FRAMEWORK_DISPATCHER")
+        .loads_code_from("XPTI_SUBSCRIBERS")
+        .loads_code_from("INTEL_LIBITTNOTIFY64")
+        .loads_code_from("ZE_ENABLE_ALT_DRIVERS")
         .name("libpti_view.so.1")
         .name("libpti_view.so.0")
         .name("libpti_view.so.0.10")
@@ -49,17 +54,16 @@ impl Library {
     /// `UR_ENABLE_LAYERS` and `INTEL_LIBITTNOTIFY64`. Child processes inherit them. Open PTI before
     /// starting threads that read the environment.
     ///
+    /// Some of those variables name code to load, so a setuid or file-capability process opens
+    /// nothing while one of them is set.
+    ///
     /// # Errors
     ///
     /// [`Error::LibraryNotFound`], which lists the places tried.
     pub fn system() -> Result<Self> {
         static SYSTEM: OnceLock<Library> = OnceLock::new();
-        if let Some(&library) = SYSTEM.get() {
-            return Ok(library);
-        }
         // SAFETY: a library with PTI's name, or one that the user names as such, is PTI.
-        let found = unsafe { Self::find(&search()) }?;
-        Ok(*SYSTEM.get_or_init(|| found))
+        once(&SYSTEM, || unsafe { Self::find(&search()) })
     }
 
     /// Opens PTI in this file. Each call keeps a few hundred bytes for the life of the process.
@@ -89,36 +93,36 @@ impl Library {
         // SAFETY: it returns constants, and does not load PTI's core.
         let raw = unsafe { get() };
         let version = Version::new(raw._major, raw._minor, raw._patch);
-        Ok(Self(Box::leak(Box::new(Shared { file, functions, later_functions, version }))))
+        Ok(Self(Loaded::new(file, Table { functions, later_functions, version })))
     }
 
     /// The file that was loaded.
     pub fn path(self) -> &'static str {
-        self.0.file.path()
+        self.0.path()
     }
 
     /// The places that the search tried before it found this library.
     pub fn skipped(self) -> &'static [Attempt] {
-        self.0.file.skipped()
+        self.0.skipped()
     }
 
     /// The functions of PTI 0.10, for calls that this crate does not wrap. With no Intel GPU,
     /// enabling a view aborts the process.
     #[inline]
     pub fn functions(self) -> &'static sys::Functions {
-        &self.0.functions
+        &self.0.table().functions
     }
 
     /// The view functions that later versions add.
     #[inline]
     pub fn later_functions(self) -> &'static sys_later::Functions {
-        &self.0.later_functions
+        &self.0.table().later_functions
     }
 
     /// The library's version.
     #[doc(alias = "ptiVersion")]
     pub fn version(self) -> Version {
-        self.0.version
+        self.0.table().version
     }
 
     /// The library's version in its own words, which may hold any character.
@@ -145,25 +149,5 @@ impl Library {
             1..=LONGEST_VERSION_TEXT => Ok(text(&bytes)),
             _ => invalid("more than 256 bytes of text"),
         }
-    }
-}
-
-impl PartialEq for Library {
-    fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self.0, other.0)
-    }
-}
-
-impl Eq for Library {}
-
-impl hash::Hash for Library {
-    fn hash<S: hash::Hasher>(&self, state: &mut S) {
-        ptr::hash(self.0, state);
-    }
-}
-
-impl fmt::Debug for Library {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Library").field(&self.path()).finish()
     }
 }

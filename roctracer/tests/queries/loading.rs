@@ -134,3 +134,17 @@ fn a_variable_names_the_file_and_never_falls_back() {
         assert!(matches!(Library::system(), Err(Error::LibraryNotFound(_))));
     });
 }
+
+#[test]
+fn a_process_can_exit_under_a_thread_that_is_still_querying() {
+    let file = gpu_tests::amd::hip_mock(6, &["TEARS_DOWN"]);
+    gpu_tests::child::with_env([("HIP_LIBRARY", file)], || {
+        let device = Hip::system().unwrap().devices().unwrap()[0];
+        assert_eq!(device.properties().unwrap().name, "Mock Instinct");
+        std::thread::spawn(move || {
+            loop {
+                drop(device.properties());
+            }
+        });
+    });
+}
