@@ -14,10 +14,16 @@ use std::{env, fs};
 /// `cl3` tries the files that this lists before the system's loader.
 const FILE_VARIABLE: &str = "OPENCL_DYLIB_PATH";
 
+/// `cl3` and the loaders take code from these, whatever the process's privileges.
+const CODE_VARIABLES: [&str; 5] =
+    [FILE_VARIABLE, "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "OPENCL_LAYERS"];
+
 /// The adapter for OpenCL. Devices are numbered across platforms, in the loader's order.
 ///
 /// It opens `libOpenCL.so.1` (`OpenCL.dll` on Windows) by the system's search, after trying any
-/// file that `OPENCL_DYLIB_PATH` names. The first outcome stands for the life of the process.
+/// file that `OPENCL_DYLIB_PATH` names. The first outcome stands for the life of the process. A
+/// setuid or file-capability process opens nothing while that variable, or one of the loader's such
+/// as `OCL_ICD_VENDORS`, is set.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 #[non_exhaustive]
@@ -36,12 +42,9 @@ impl Adapter for OpenCl {
     }
 
     fn discover(&self) -> Discovery {
-        // `cl3` would obey the variable in a setuid process too, and takes "" for this program.
-        let is_trusted = Environment::default().variable(FILE_VARIABLE).is_some();
-        if env::var_os(FILE_VARIABLE).is_some() && !is_trusted {
-            let reason = format!("{FILE_VARIABLE} is empty, or is set in a privileged process");
-            return Discovery::unavailable(Status::Failed, reason)
-                .with_advice(format!("unset {FILE_VARIABLE}"));
+        if let Some((name, problem)) = refused_variable() {
+            return Discovery::unavailable(Status::Failed, format!("{name} {problem}"))
+                .with_advice(format!("unset {name}"));
         }
         let library = match cl3::load_library() {
             Ok(library) => library,
@@ -58,6 +61,17 @@ impl Adapter for OpenCl {
         found.library = loaded_file();
         found
     }
+}
+
+fn refused_variable() -> Option<(&'static str, &'static str)> {
+    CODE_VARIABLES.into_iter().find_map(|name| {
+        if env::var_os(name)?.is_empty() {
+            // `cl3` would open this program as the loader.
+            return (name == FILE_VARIABLE).then_some((name, "is empty"));
+        }
+        let is_planted = Environment::default().variable(name).is_none();
+        is_planted.then_some((name, "is set in a privileged process"))
+    })
 }
 
 fn discover_platforms(platforms: &[Platform]) -> Discovery {

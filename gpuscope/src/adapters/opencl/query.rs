@@ -1,7 +1,7 @@
 //! OpenCL's queries, as bounded bytes and text.
 //!
-//! `cl3` allocates whatever size a driver names, and its typed answers panic on a wrong one. So each
-//! query asks for the size first, and takes raw bytes.
+//! `cl3`'s helpers allocate whatever size a driver names, and hand back uninitialised memory if it
+//! then writes less. So each query here calls the function itself, with a zeroed buffer.
 
 use cl3::OpenClRuntime;
 use cl3::error_codes::{DLOPEN_FUNCTION_NOT_AVAILABLE, error_text};
@@ -46,17 +46,19 @@ pub(super) struct Platform {
 
 impl Platform {
     pub(super) fn all(library: &'static OpenClRuntime) -> Result<Vec<Self>> {
-        let count = |count: &mut u32| library.clGetPlatformIDs(0, null_mut(), count);
-        let ids = bounded("clGetPlatformIDs", MOST_ITEMS, count, cl3::platform::get_platform_ids)?;
+        let ids: Vec<cl_platform_id> =
+            bounded("clGetPlatformIDs", MOST_ITEMS, null_mut(), |room, ids, count| {
+                library.clGetPlatformIDs(room, ids, count)
+            })?;
         Ok(ids.into_iter().filter(|id| !id.is_null()).map(|id| Self { library, id }).collect())
     }
 
     pub(super) fn devices(self) -> Result<Vec<Handle>> {
         let Self { library, id } = self;
-        let count =
-            |count: &mut u32| library.clGetDeviceIDs(id, CL_DEVICE_TYPE_ALL, 0, null_mut(), count);
-        let fetch = || cl3::device::get_device_ids(id, CL_DEVICE_TYPE_ALL);
-        let ids = match bounded("clGetDeviceIDs", MOST_ITEMS, count, fetch) {
+        let listed = bounded("clGetDeviceIDs", MOST_ITEMS, null_mut(), |room, ids, count| {
+            library.clGetDeviceIDs(id, CL_DEVICE_TYPE_ALL, room, ids, count)
+        });
+        let ids: Vec<cl_device_id> = match listed {
             Err(Failure::Call { code: CL_DEVICE_NOT_FOUND, .. }) => Vec::new(),
             ids => ids?,
         };
@@ -64,10 +66,10 @@ impl Platform {
     }
 
     pub(super) fn text(self, key: u32) -> Result<String> {
-        let size =
-            |size: &mut usize| self.library.clGetPlatformInfo(self.id, key, 0, null_mut(), size);
-        let fetch = || cl3::platform::get_platform_data(self.id, key);
-        bounded("clGetPlatformInfo", MOST_BYTES, size, fetch).map(text)
+        let bytes = bounded("clGetPlatformInfo", MOST_BYTES, 0, |room, bytes: *mut u8, size| {
+            self.library.clGetPlatformInfo(self.id, key, room, bytes.cast(), size)
+        });
+        bytes.map(text)
     }
 }
 
@@ -97,25 +99,31 @@ impl Handle {
     }
 
     fn bytes(self, key: u32) -> Result<Vec<u8>> {
-        let size =
-            |size: &mut usize| self.library.clGetDeviceInfo(self.id, key, 0, null_mut(), size);
-        bounded("clGetDeviceInfo", MOST_BYTES, size, || cl3::device::get_device_data(self.id, key))
+        bounded("clGetDeviceInfo", MOST_BYTES, 0, |room, bytes: *mut u8, size| {
+            self.library.clGetDeviceInfo(self.id, key, room, bytes.cast(), size)
+        })
     }
 }
 
-fn bounded<Size: Default + TryInto<usize>, T>(
+/// Asks for the size, then for the items. `call` takes the room, the buffer and a place for the size.
+fn bounded<Size: Copy + Default + TryInto<usize>, T: Clone>(
     function: &'static str,
     limit: usize,
-    ask_size: impl FnOnce(&mut Size) -> Option<i32>,
-    fetch: impl FnOnce() -> std::result::Result<T, i32>,
-) -> Result<T> {
-    let failure = |code| Failure::Call { function, code };
+    blank: T,
+    call: impl Fn(Size, *mut T, *mut Size) -> Option<i32>,
+) -> Result<Vec<T>> {
+    let check = |code: Option<i32>| match code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
+        CL_SUCCESS => Ok(()),
+        code => Err(Failure::Call { function, code }),
+    };
     let mut size = Size::default();
-    match ask_size(&mut size).unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
-        CL_SUCCESS if size.try_into().is_ok_and(|size| size <= limit) => fetch().map_err(failure),
-        CL_SUCCESS => Err(Failure::TooLarge { function, limit }),
-        code => Err(failure(code)),
+    check(call(size, null_mut(), &raw mut size))?;
+    let length = size.try_into().ok().filter(|&length| length <= limit);
+    let mut items = vec![blank; length.ok_or(Failure::TooLarge { function, limit })?];
+    if !items.is_empty() {
+        check(call(size, items.as_mut_ptr(), null_mut()))?;
     }
+    Ok(items)
 }
 
 /// Some drivers pad their names with spaces.
