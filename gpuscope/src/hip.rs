@@ -3,6 +3,6 @@
 
 #[doc(inline)]
 pub use roctracer::{
-    Device, DeviceProperties, Hip as Runtime, HipError as Error, HipResultCode as ResultCode,
+    Device, DeviceProperties, Hip as Runtime, HipError as Error, HipResult as ResultCode,
     HipVersion as Version,
 };

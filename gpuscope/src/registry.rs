@@ -28,8 +28,9 @@ impl Registry {
     pub fn system() -> Self {
         Self::new()
             .with_host(Host::default())
-            .register_level_zero(LevelZero::new())
+            // First, since PTI sets variables as it loads, and drivers start threads that read them.
             .register_versions("level_zero", Pti::new())
+            .register_level_zero(LevelZero::new())
             .register(OpenCl::new())
             .register(Cuda::new())
             .register_versions("cuda", Cuda::new())
@@ -95,6 +96,8 @@ impl Registry {
     }
 
     /// The versions of every vendor's software, whatever is selected.
+    ///
+    /// Intel's PTI calls `setenv` as it loads, so call this before starting other threads.
     pub fn versions(&self) -> Versions {
         let mut versions = CpuOnly.versions();
         self.version_sources.iter().for_each(|(_, source)| versions.merge(source.versions()));

@@ -80,7 +80,7 @@ impl Versions {
                 self.found.insert(key.to_owned(), version);
             }
             Err(_) if self.found.contains_key(key) => {}
-            Err(reason) => drop(self.missing.insert(key.to_owned(), reason.to_string())),
+            Err(reason) => drop(self.missing.insert(key.to_owned(), format!("{reason:#}"))),
         }
     }
 

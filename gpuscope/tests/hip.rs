@@ -62,7 +62,7 @@ fn devices_are_described_with_what_a_trace_needs() {
     assert_eq!(card["details"], details);
 
     assert!(devices[1].memory.unwrap().shared_with_host && devices[1].uuid.is_none());
-    assert_eq!(devices[1].native::<hip::Device>().unwrap().index(), 1);
+    assert_eq!(devices[1].native::<hip::Device>().unwrap().ordinal(), 1);
 }
 
 #[test]

@@ -36,7 +36,8 @@ impl fmt::Display for Attempt {
     }
 }
 
-/// No usable library was found. Its message lists every place that was tried.
+/// No usable library was found. Its message lists every place that was tried; `{:#}` leaves out
+/// those that held nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NotFound(Box<Details>);
 
@@ -89,7 +90,7 @@ impl fmt::Display for NotFound {
         f.write_str(&self.summary())?;
         let empty = self.attempts().iter().filter(|attempt| attempt.outcome == Outcome::Absent);
         let places: Vec<&str> = empty.map(|attempt| attempt.place.as_str()).collect();
-        if !places.is_empty() {
+        if !places.is_empty() && !f.alternate() {
             write!(f, " (tried {}; {} can name the file)", places.join(", "), self.0.variable)?;
         }
         Ok(())

@@ -149,3 +149,15 @@ fn a_dropped_library_stays_loaded_for_its_threads_and_exit_hooks() {
     });
     assert!(String::from_utf8_lossy(&output.unwrap().stdout).ends_with("exit hook ran\n"));
 }
+
+#[test]
+fn a_privileged_process_obeys_no_variable_and_refuses_a_library_that_would() {
+    let (library, privilege) = (built(1), Mock::new("privileged.c").library("libprivileged.so"));
+    let folder = library.parent().unwrap();
+    let planted = [("PROBED_LIBRARY", &*library), ("PROBED_HOME", folder), ("PLUGIN", folder)];
+    child::with_env(planted.into_iter().chain([("LD_PRELOAD", &*privilege)]), || {
+        assert!(open(search().toolkit("PROBED_HOME", "")).unwrap_err().is_absent());
+        let refusal = open(search().file(&library).loads_code_from("PLUGIN")).unwrap_err();
+        assert!(refusal.to_string().contains("it would obey PLUGIN"), "{refusal}");
+    });
+}

@@ -1,6 +1,6 @@
 //! The few ways in which C functions are called.
 
-use crate::{Error, HipError, HipResultCode, sys};
+use crate::{Error, HipError, HipResult, sys};
 use gpu_load_support::exit;
 
 /// A C function that the library may lack.
@@ -37,11 +37,9 @@ impl<F> Function<F> {
         let function = self.name;
         let pointer = self.get()?;
         let raw = exit::unless_exiting(|| call(pointer)).unwrap_or(sys::hipErrorDeinitialized);
-        match HipResultCode::from_raw(raw) {
-            HipResultCode::SUCCESS => Ok(()),
-            code @ HipResultCode::NOT_SUPPORTED => {
-                Err(Error::UnsupportedFeature { function, code })
-            }
+        match HipResult::from_raw(raw) {
+            HipResult::SUCCESS => Ok(()),
+            code @ HipResult::NOT_SUPPORTED => Err(Error::UnsupportedFeature { function, code }),
             code => Err(Error::Call { function, code }),
         }
     }

@@ -92,7 +92,7 @@ impl Device {
 
     /// Its place in [`Hip::devices`], which HIP's functions take. It is not the kernel driver's
     /// number for the device.
-    pub fn index(self) -> u32 {
+    pub fn ordinal(self) -> u32 {
         self.index.unsigned_abs()
     }
 

@@ -1,11 +1,11 @@
-use crate::{HipResultCode, NotFound, ResultCode};
+use crate::{HipResult, NotFound, ResultCode};
 use std::fmt;
 
 /// The result of a roctracer call, or with [`HipError`], of a HIP call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a HIP call failed.
-pub type HipError = Error<HipResultCode>;
+pub type HipError = Error<HipResult>;
 
 /// Why a call failed. `function` is always the C function's name, and `Code` is the type of its
 /// library's result codes.

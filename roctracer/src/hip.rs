@@ -2,7 +2,7 @@
 
 use crate::call::{Function, function, hip_call, known};
 use crate::sys::{HipFunctions, hipError_t};
-use crate::{Attempt, Device, HipError, HipResultCode, HipVersion, search};
+use crate::{Attempt, Device, HipError, HipResult, HipVersion, search};
 use gpu_load_support::{Loaded, Search, exit, once};
 use std::ffi::c_int;
 use std::path::Path;
@@ -124,7 +124,7 @@ impl Hip {
                 function: "hipGetDeviceCount",
                 problem: "a count outside 0 to 4096",
             }),
-            Err(error) if error.code() == Some(HipResultCode::NO_DEVICE) => Ok(Vec::new()),
+            Err(error) if error.code() == Some(HipResult::NO_DEVICE) => Ok(Vec::new()),
             Err(error) => Err(error),
         }
     }

@@ -48,7 +48,7 @@ pub use gpu_load_support::{
 };
 pub use hip::Hip;
 pub use library::Library;
-pub use result_code::{HipResultCode, ResultCode};
+pub use result_code::{HipResult, ResultCode};
 /// The raw declarations, for use with [`Library::functions`] and [`Hip::functions`].
 pub use roctracer_sys::pinned as sys;
 pub use version::{HipVersion, Version};

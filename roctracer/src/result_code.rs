@@ -29,7 +29,7 @@ gpu_load_support::open_enum! {
 gpu_load_support::open_enum! {
     /// What a HIP function returned. The codes that a query or a wait can give have names.
     #[doc(alias = "hipError_t")]
-    pub struct HipResultCode(u32) {
+    pub struct HipResult(u32) {
         /// The call worked.
         SUCCESS = sys::hipSuccess,
         /// An argument is wrong.

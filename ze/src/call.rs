@@ -1,10 +1,11 @@
 //! The few ways in which C functions are called.
 
 use crate::sys::{ZE_RESULT_ERROR_UNINITIALIZED, ZE_RESULT_SUCCESS, ze_result_t};
-use crate::{Error, Result, ResultCode, exit};
+use crate::{Error, Result, ResultCode};
 use alloc::{vec, vec::Vec};
 use core::ptr::{self, NonNull};
 use core::{fmt, hash};
+use gpu_load_support::exit;
 
 /// More items than any driver has. A larger count is refused rather than allocated.
 pub(crate) const MOST_ITEMS: usize = 4096;

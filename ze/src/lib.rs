@@ -43,7 +43,6 @@ mod call;
 mod device;
 mod driver;
 mod error;
-mod exit;
 mod loader;
 mod result_code;
 mod sync;

@@ -3,11 +3,11 @@
 use crate::call::{call, function};
 use crate::sync::{Mutex, Once};
 use crate::sys::{self, Functions};
-use crate::{Attempt, Driver, Error, LoaderVersion, Result, ResultCode, exit};
+use crate::{Attempt, Driver, Error, LoaderVersion, Result, ResultCode};
 use alloc::{boxed::Box, vec::Vec};
 use core::ffi::{CStr, c_void};
 use core::{fmt, hash, ptr};
-use gpu_load_support::{Library, Search, text};
+use gpu_load_support::{Library, Search, exit, text};
 
 /// Lists the GPU and NPU drivers of the system's loader, starting them on the first call.
 ///

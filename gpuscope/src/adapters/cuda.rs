@@ -119,17 +119,10 @@ impl VersionSource for Cuda {
         let cupti = cupti.map(|version| Version::number(version.as_raw(), version));
 
         let mut versions = Versions::default();
-        versions.record("cuda_driver_version", driver.map_err(reason));
-        versions.record("cuda_runtime_version", runtime.map_err(reason));
-        versions.record("cupti_version", cupti.map_err(reason));
+        versions.record("cuda_driver_version", driver);
+        versions.record("cuda_runtime_version", runtime);
+        versions.record("cupti_version", cupti);
         versions
-    }
-}
-
-fn reason(error: Error) -> String {
-    match error {
-        Error::LibraryNotFound(search) => search.summary(),
-        other => other.to_string(),
     }
 }
 

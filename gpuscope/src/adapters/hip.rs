@@ -86,21 +86,14 @@ impl VersionSource for Hip {
         let tracer = roctracer::Library::system().and_then(roctracer::Library::version);
 
         let mut versions = Versions::default();
-        versions.record("roctracer_version", tracer.map(Version::text).map_err(reason));
+        versions.record("roctracer_version", tracer.map(Version::text));
         for (key, answer) in [
             ("hip_runtime_version", runtime.clone().and_then(Runtime::runtime_version)),
             ("hip_driver_version", runtime.and_then(Runtime::driver_version)),
         ] {
-            versions.record(key, answer.map(|it| Version::number(it.as_raw(), it)).map_err(reason));
+            versions.record(key, answer.map(|it| Version::number(it.as_raw(), it)));
         }
         versions
-    }
-}
-
-fn reason(error: roctracer::Error<impl Display>) -> String {
-    match error {
-        roctracer::Error::LibraryNotFound(search) => search.summary(),
-        other => other.to_string(),
     }
 }
 

@@ -170,8 +170,7 @@ impl VersionSource for LevelZero {
             "level_zero_version",
             match api {
                 Ok(api) => api.map(Version::text).ok_or("no Level Zero driver started".to_owned()),
-                Err(ze::Error::LibraryNotFound(search)) => Err(search.summary()),
-                Err(error) => Err(error.to_string()),
+                Err(error) => Err(format!("{error:#}")),
             },
         );
         versions

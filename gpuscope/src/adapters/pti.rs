@@ -28,11 +28,7 @@ impl Pti {
 impl VersionSource for Pti {
     fn versions(&self) -> Versions {
         let library = self.library.map_or_else(xpupti::Library::system, Ok);
-        let answer = match library.and_then(xpupti::Library::version_text) {
-            Ok(text) => Ok(Version::text(text)),
-            Err(xpupti::Error::LibraryNotFound(search)) => Err(search.summary()),
-            Err(error) => Err(error.to_string()),
-        };
+        let answer = library.and_then(xpupti::Library::version_text).map(Version::text);
         let mut versions = Versions::default();
         for key in ["pti_version", "xpupti_version"] {
             versions.record(key, answer.clone());

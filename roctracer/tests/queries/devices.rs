@@ -1,7 +1,7 @@
 use crate::mock_hip;
 use gpu_tests::amd::{newest_headers, oldest_headers};
 use gpu_tests::mock::Mock;
-use roctracer::{Device, FpSupport, Hip, HipError, HipResultCode};
+use roctracer::{Device, FpSupport, Hip, HipError, HipResult};
 
 fn card(major: u32, definitions: &[&str]) -> Device {
     mock_hip(major, definitions).devices().unwrap()[0]
@@ -31,7 +31,7 @@ fn assert_describes_the_mock(hip: Hip) {
     let it = integrated.properties().unwrap();
     assert_eq!((it.architecture(), it.compute_capability), (Some("gfx1103"), Some((11, 0))));
     assert_eq!((it.integrated, it.has_doubles, it.uuid), (true, false, None));
-    assert_eq!((integrated.index(), integrated.pci_address().unwrap().bus), (1, 0xc2));
+    assert_eq!((integrated.ordinal(), integrated.pci_address().unwrap().bus), (1, 0xc2));
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn no_device_is_an_empty_list_and_any_other_code_is_kept() {
     assert_eq!(mock_hip(6, &["DEVICES=0"]).devices(), Ok(vec![]));
 
     let error = mock_hip(6, &["FAILING=hipGetDeviceCount", "CODE=4660"]).devices().unwrap_err();
-    assert_eq!(error.code(), Some(HipResultCode::from_raw(0x1234)));
+    assert_eq!(error.code(), Some(HipResult::from_raw(0x1234)));
     assert_eq!(error.to_string(), "hipGetDeviceCount returned unknown (0x1234)");
     assert!(!error.is_unsupported());
 }
