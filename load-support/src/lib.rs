@@ -24,6 +24,8 @@ extern crate alloc;
 extern crate std;
 
 pub mod exit;
+#[cfg(feature = "std")]
+mod demangle;
 mod fp;
 mod identity;
 mod library;
@@ -36,6 +38,8 @@ mod places;
 mod search;
 mod text;
 
+#[cfg(feature = "std")]
+pub use demangle::demangle;
 pub use fp::{FpConfig, FpFlags, FpSupport, lower_case_names};
 pub use identity::{ParsePciAddressError, PciAddress, Uuid};
 pub use library::{Library, Origin};

@@ -1,0 +1,221 @@
+//! Collects the events of any number of sources into trace files and a summary.
+
+mod chunks;
+mod destination;
+mod json;
+mod kernel_names;
+mod occupancy;
+mod output;
+mod perfetto;
+mod report;
+mod state;
+mod summary;
+mod timeline;
+
+pub use destination::RecordingError;
+pub use report::Report;
+pub use summary::{Summary, Timing};
+
+use super::{Event, Sink, Source, TracedDevice, Vendor};
+use crate::Versions;
+use destination::Destination;
+use kernel_names::KernelNames;
+use state::{Member, State};
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Chooses where a [`Recording`] goes, and which kernels it keeps.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct RecordingBuilder {
+    file: Option<PathBuf>,
+    include: Vec<String>,
+    exclude: Vec<String>,
+}
+
+impl RecordingBuilder {
+    /// Writes a trace: Kineto's JSON for `.json` and `.json.gz`, or Perfetto's for `.pftrace`.
+    ///
+    /// Sources share one timeline, unless the file's name holds `%p`, the process's id, or `%r`,
+    /// its rank. For a process that has no rank, `%r` is `pid` and its id. `%%` is a percent sign.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.file = Some(path.into());
+        self
+    }
+
+    /// Keeps only the kernels whose demangled names hold one of these. Empty ones are ignored.
+    pub fn include_kernels(mut self, parts: impl IntoIterator<Item = String>) -> Self {
+        self.include.extend(parts.into_iter().filter(|part| !part.is_empty()));
+        self
+    }
+
+    /// Leaves out the kernels whose demangled names hold one of these, even if they are included.
+    pub fn exclude_kernels(mut self, parts: impl IntoIterator<Item = String>) -> Self {
+        self.exclude.extend(parts.into_iter().filter(|part| !part.is_empty()));
+        self
+    }
+
+    /// Checks the file's name and place. Nothing is created or replaced until a source begins or
+    /// the recording is finished.
+    ///
+    /// # Errors
+    ///
+    /// The name has an unknown extension or placeholder, or the place cannot be written.
+    pub fn build(self) -> Result<Recording, RecordingError> {
+        let destination = self.file.as_deref().map(Destination::new).transpose()?;
+        let state = State::new(destination, KernelNames::new(self.include, self.exclude));
+        Ok(Recording { shared: Shared(Arc::new(Mutex::new(Some(state)))) })
+    }
+}
+
+/// Streams events into trace files and sums up their times. Its memory does not grow with the
+/// number of events or names.
+///
+/// Every write leaves a whole trace on disk, marked incomplete until [`finish`](Self::finish), and
+/// a write that fails is undone. Only a kill in the middle of a write can leave a torn file.
+///
+/// ```
+/// use gpuscope::trace::{Event, Kind, Place, Queue, Recording, Source, Span, Vendor};
+///
+/// # let folder = tempfile::tempdir()?;
+/// let recording = Recording::builder().file(folder.path().join("run.pftrace")).build()?;
+/// // A tracer makes these calls when it is started with the sink.
+/// let mut sink = recording.sink();
+/// sink.begin(&Source::this_process(Vendor::Nvidia, Default::default()));
+/// let queue = Place::Queue(Queue::new(0, 7));
+/// sink.event(&Event::new(Kind::Kernel, "scale", queue, Span::new(1_000, 3_500)));
+/// sink.end(None);
+///
+/// let report = recording.finish();
+/// assert_eq!(report.summary.device[0].total_ns, 2_500);
+/// println!("{}", report.summary.device_table());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Recording {
+    shared: Shared,
+}
+
+impl Recording {
+    /// Starts from a recording that keeps every kernel and writes no file.
+    pub fn builder() -> RecordingBuilder {
+        RecordingBuilder::default()
+    }
+
+    /// Makes the sink for one source. Different sinks may be used at once.
+    pub fn sink(&self) -> Box<dyn Sink> {
+        self.shared.with(State::open_sink);
+        Box::new(RecordingSink { shared: self.shared.clone(), member: None, has_ended: false })
+    }
+
+    /// Writes all that is buffered.
+    pub fn flush(&self) {
+        self.shared.with(State::flush);
+    }
+
+    /// Says, in the report and in every file, why events may be missing.
+    pub fn mark_incomplete(&self, why: &str) {
+        self.shared.with(|state| state.mark_incomplete(why));
+    }
+
+    /// Completes the files. A sink that has not ended makes the recording incomplete, and ignores
+    /// what it is given from now on.
+    pub fn finish(self) -> Report {
+        let state = self.shared.lock().take();
+        state.map(State::finish).unwrap_or_default()
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        if let Some(mut state) = self.shared.lock().take() {
+            state.flush();
+        }
+    }
+}
+
+impl fmt::Debug for Recording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recording").finish_non_exhaustive()
+    }
+}
+
+/// Empty once the recording is over.
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Option<State>>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Option<State>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn with(&self, action: impl FnOnce(&mut State)) {
+        self.lock().as_mut().map(action);
+    }
+}
+
+struct RecordingSink {
+    shared: Shared,
+    member: Option<Member>,
+    has_ended: bool,
+}
+
+impl RecordingSink {
+    /// A source that never introduced itself is taken to be this process.
+    fn as_member(&mut self, action: impl FnOnce(&mut State, &mut Member)) {
+        if !self.has_ended {
+            self.shared.with(|state| {
+                let unnamed = || Source::this_process(Vendor::Other, Versions::default());
+                let member = self.member.get_or_insert_with(|| state.begin(&unnamed()));
+                action(state, member);
+            });
+        }
+    }
+
+    fn close(&mut self, incomplete: Option<&str>) {
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.shared.with(|state| state.close_sink(self.member.take(), incomplete));
+        }
+    }
+}
+
+impl Sink for RecordingSink {
+    fn begin(&mut self, source: &Source) {
+        if !self.has_ended && self.member.is_none() {
+            self.shared.with(|state| self.member = Some(state.begin(source)));
+        }
+    }
+
+    fn device(&mut self, device: &TracedDevice) {
+        self.as_member(|state, member| state.device(member, device));
+    }
+
+    fn event(&mut self, event: &Event<'_>) {
+        self.as_member(|state, member| state.event(member, event));
+    }
+
+    fn dropped(&mut self, count: u64) {
+        self.as_member(|state, member| state.dropped(member, count));
+    }
+
+    fn warning(&mut self, text: &str) {
+        self.shared.with(|state| state.warn(text));
+    }
+
+    fn flush(&mut self) {
+        if let Some(member) = &self.member {
+            self.shared.with(|state| state.flush_member(member));
+        }
+    }
+
+    fn end(&mut self, incomplete: Option<&str>) {
+        self.close(incomplete);
+    }
+}
+
+impl Drop for RecordingSink {
+    fn drop(&mut self) {
+        // A tracer that fails to start drops a sink that has not begun, and nothing is lost.
+        self.close(self.member.is_some().then_some("its trace was cut off"));
+    }
+}

@@ -1,0 +1,196 @@
+//! One trace file.
+
+use super::chunks::Chunks;
+use super::destination::Format;
+use super::json::Json;
+use super::perfetto::Perfetto;
+use super::report::{Report, note};
+use super::timeline::{Seat, Slice, Timeline};
+use crate::Versions;
+use crate::trace::{Event, Rank, Source, Span, TracedDevice};
+use flate2::{Compression, write::GzEncoder};
+use serde_json::{Map, Value, json};
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// Raised when a reader of the files would have to change.
+const FORMAT: u32 = 1;
+const UNFINISHED: &str = "the recording was not finished: it was stopped, or a write failed";
+
+/// Turns slices into the bytes of one format.
+pub(super) trait Encoder: Send {
+    fn slice(&mut self, out: &mut Vec<u8>, slice: &Slice<'_>);
+
+    /// Writes what makes a whole file of the slices so far. More may follow in its place.
+    fn trailer(&self, out: &mut Vec<u8>, metadata: &Map<String, Value>, end: Option<u64>);
+
+    /// Frees what can be rebuilt, because no source is left for now.
+    fn rest(&mut self) {}
+}
+
+/// What later sources can still add to, and so belongs in the trailer.
+#[derive(Default)]
+pub(super) struct Metadata {
+    pub(super) dropped: u64,
+    pub(super) untimed: u64,
+    pub(super) incomplete: Vec<String>,
+    versions: Versions,
+    /// The rank, while every source has the same.
+    rank: Option<Rank>,
+    is_finished: bool,
+}
+
+pub(super) struct Output {
+    path: PathBuf,
+    is_gzip: bool,
+    encoder: Box<dyn Encoder>,
+    timeline: Timeline,
+    metadata: Metadata,
+    live_sources: usize,
+    buffer: Vec<u8>,
+    has_news: bool,
+    chunks: Chunks,
+    failure: Option<io::Error>,
+}
+
+impl Output {
+    /// `rank` is given if the file is certain to hold no other.
+    pub(super) fn new(path: PathBuf, format: Format, rank: Option<Rank>, marks: &[String]) -> Self {
+        Self {
+            encoder: match format {
+                Format::Json | Format::GzipJson => Box::new(Json::new(&path, rank)),
+                Format::Perfetto => Box::new(Perfetto::default()),
+            },
+            path,
+            is_gzip: format == Format::GzipJson,
+            timeline: Timeline::default(),
+            metadata: Metadata { incomplete: marks.to_vec(), ..Metadata::default() },
+            live_sources: 0,
+            buffer: Vec::new(),
+            has_news: true,
+            chunks: Chunks::default(),
+            failure: None,
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn change_metadata(&mut self) -> &mut Metadata {
+        self.has_news = true;
+        &mut self.metadata
+    }
+
+    pub(super) fn join(&mut self, source: &Source) -> Seat {
+        let is_first = self.timeline.is_empty();
+        let metadata = self.change_metadata();
+        metadata.rank = source.rank.filter(|_| is_first || metadata.rank == source.rank);
+        metadata.versions.merge(source.versions.clone());
+        self.live_sources += 1;
+        self.flush();
+        self.timeline.join(source)
+    }
+
+    pub(super) fn describe(&mut self, seat: &mut Seat, device: &TracedDevice) {
+        self.has_news = true;
+        self.timeline.describe(seat, device);
+    }
+
+    pub(super) fn add(&mut self, seat: &mut Seat, event: &Event<'_>, span: Span, chunk: usize) {
+        if self.failure.is_none() {
+            self.has_news = true;
+            self.encoder.slice(&mut self.buffer, &self.timeline.place(seat, event, span));
+            if self.buffer.len() >= chunk {
+                self.flush();
+            }
+        }
+    }
+
+    pub(super) fn leave(&mut self, incomplete: Option<&str>) {
+        if let Some(why) = incomplete {
+            note(&mut self.change_metadata().incomplete, why);
+        }
+        self.flush();
+        self.live_sources -= 1;
+        if self.live_sources == 0 {
+            self.buffer = Vec::new();
+            self.encoder.rest();
+        }
+    }
+
+    pub(super) fn flush(&mut self) {
+        if self.has_news && self.failure.is_none() {
+            self.failure = self.write().err();
+            self.buffer.clear();
+            self.has_news = false;
+        }
+    }
+
+    pub(super) fn finish(mut self, report: &mut Report) {
+        self.change_metadata().is_finished = true;
+        self.flush();
+        let path = self.path;
+        if let Some(cause) = self.failure {
+            note(&mut report.write_errors, &format!("cannot write {path:?}: {cause}"));
+            note(&mut report.incomplete, &format!("{path:?} could not be written to its end"));
+        }
+        if self.chunks.is_on_disk() {
+            report.files.push(path);
+        }
+    }
+
+    fn write(&mut self) -> io::Result<()> {
+        let (chunk_length, metadata) = (self.buffer.len(), self.trailer_keys());
+        self.encoder.trailer(&mut self.buffer, &metadata, self.timeline.end());
+        // Opened each time, so that a file per process cannot use up the descriptors.
+        let is_new = !self.chunks.is_on_disk();
+        let mut file =
+            OpenOptions::new().write(true).create(is_new).truncate(is_new).open(&self.path)?;
+        if !self.is_gzip {
+            return self.chunks.append(&mut file, &self.buffer, chunk_length);
+        }
+        let (chunk, trailer) = self.buffer.split_at(chunk_length);
+        let members = with_gzip_member(Vec::new(), chunk)?;
+        let chunk_length = members.len();
+        self.chunks.append(&mut file, &with_gzip_member(members, trailer)?, chunk_length)
+    }
+
+    fn trailer_keys(&self) -> Map<String, Value> {
+        let Metadata { dropped, untimed, incomplete, versions, rank, is_finished } = &self.metadata;
+        let unfinished = (!is_finished).then_some(UNFINISHED);
+        let incomplete: Vec<_> = incomplete.iter().map(String::as_str).chain(unfinished).collect();
+        let mut keys: Map<_, _> =
+            versions.found.iter().map(|(key, version)| (key.clone(), json!(version))).collect();
+        keys.extend(rank.map(|rank| (DISTRIBUTED_INFO.to_owned(), distributed_info(rank))));
+        keys.insert("deviceProperties".to_owned(), self.timeline.device_properties());
+        let status = json!({
+            "format": FORMAT,
+            "complete": incomplete.is_empty() && *dropped == 0,
+            "incomplete": incomplete,
+            "dropped": dropped,
+            "untimed": untimed,
+        });
+        keys.insert("gpuscope".to_owned(), status);
+        keys
+    }
+}
+
+pub(super) const DISTRIBUTED_INFO: &str = "distributedInfo";
+
+pub(super) fn distributed_info(rank: Rank) -> Value {
+    match rank.world_size {
+        Some(world_size) => json!({"rank": rank.rank, "world_size": world_size}),
+        None => json!({"rank": rank.rank}),
+    }
+}
+
+fn with_gzip_member(members: Vec<u8>, bytes: &[u8]) -> io::Result<Vec<u8>> {
+    if bytes.is_empty() {
+        return Ok(members);
+    }
+    let mut encoder = GzEncoder::new(members, Compression::fast());
+    encoder.write_all(bytes)?;
+    encoder.finish()
+}

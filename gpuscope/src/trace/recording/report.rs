@@ -1,0 +1,39 @@
+use super::Summary;
+use std::path::PathBuf;
+
+const MOST_NOTES: usize = 100;
+const LONGEST_NOTE: usize = 2000;
+
+/// How a [`Recording`](super::Recording) went.
+///
+/// Its texts come from tracers and may hold any character. Each list names a thing once, and stops
+/// after 100 with a line that says so.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The timed events that passed the kernel filters. After a write error the files hold fewer.
+    pub events: u64,
+    /// The records that the tracers lost.
+    pub dropped: u64,
+    /// The events that had no valid times. They are in neither the files nor the summary.
+    pub untimed: u64,
+    /// The sources that began.
+    pub sources: u64,
+    /// The files that hold a trace.
+    pub files: Vec<PathBuf>,
+    /// Why events may be missing, beyond those counted.
+    pub incomplete: Vec<String>,
+    /// What the tracers want the user to know.
+    pub warnings: Vec<String>,
+    /// The files that could not be written to their end, each with the cause.
+    pub write_errors: Vec<String>,
+    /// The time spent in each kernel and call.
+    pub summary: Summary,
+}
+
+pub(super) fn note(notes: &mut Vec<String>, text: &str) {
+    let text: String = text.chars().take(LONGEST_NOTE).collect();
+    if notes.len() <= MOST_NOTES && !notes.contains(&text) {
+        notes.push(if notes.len() < MOST_NOTES { text } else { "and more".to_owned() });
+    }
+}

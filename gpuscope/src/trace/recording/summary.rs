@@ -1,0 +1,207 @@
+//! The time spent in each kernel and call, and unitrace's tables of it.
+
+use crate::trace::{Kind, Span, Vendor};
+use foldhash::HashMap;
+use std::cmp::Reverse;
+use std::fmt::{self, Display};
+
+/// The memory for the rows of one vendor's table.
+const TABLE_BYTES: usize = 2 << 20;
+const ROW_BYTES: usize = 128;
+const OTHER_NAMES: &str = "(other names)";
+/// A longer name sticks out of its column, rather than widening every row.
+const WIDEST_COLUMN: usize = 1024;
+
+/// The times of one kernel, kind of copy or fill, or function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// Whose tracer saw it.
+    pub vendor: Vendor,
+    /// Its demangled name, which may hold any character.
+    pub name: String,
+    /// How often it ran.
+    pub calls: u64,
+    /// The sum of its times.
+    pub total_ns: u64,
+    /// Its shortest time.
+    pub min_ns: u64,
+    /// Its longest time.
+    pub max_ns: u64,
+}
+
+impl Timing {
+    /// Its mean time, rounded down.
+    pub fn average_ns(&self) -> u64 {
+        self.total_ns.checked_div(self.calls).unwrap_or(0)
+    }
+}
+
+/// Where the time went. Rows are in order of total time, largest first.
+///
+/// Once a vendor's names fill 2 MiB, new ones are summed in one row, named `(other names)`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// From the start of the first event to the end of the last.
+    pub elapsed_ns: u64,
+    /// Kernels, copies and fills.
+    pub device: Vec<Timing>,
+    /// Runtime and driver calls. A call's time includes that of the calls it makes.
+    pub host: Vec<Timing>,
+}
+
+impl Summary {
+    /// What unitrace prints for `--device-timing`. It is empty if no time was spent.
+    pub fn device_table(&self) -> impl Display + '_ {
+        Table { subject: "Device", heading: "Kernel", rows: &self.device, summary: self }
+    }
+
+    /// What unitrace prints for `--host-timing`. It is empty if no time was spent.
+    pub fn host_table(&self) -> impl Display + '_ {
+        Table { subject: "API", heading: "Function", rows: &self.host, summary: self }
+    }
+}
+
+struct Table<'a> {
+    subject: &'static str,
+    heading: &'static str,
+    rows: &'a [Timing],
+    summary: &'a Summary,
+}
+
+impl Table<'_> {
+    fn rows_of(&self, vendor: Vendor) -> impl Iterator<Item = &Timing> {
+        self.rows.iter().filter(move |row| row.vendor == vendor)
+    }
+
+    fn write_rows(&self, f: &mut fmt::Formatter<'_>, vendor: Vendor, total: u128) -> fmt::Result {
+        let widths = self.rows_of(vendor).map(|row| printable(&row.name).chars().count());
+        let width = widths.fold(self.heading.len(), usize::max).min(WIDEST_COLUMN);
+        let mut line = |[name, calls, time, share, average, min, max]: [&dyn Display; 7]| {
+            write!(f, "{name:>width$}, {calls:>12}, {time:>20}, {share:>12}, ")?;
+            writeln!(f, "{average:>20}, {min:>20}, {max:>20}")
+        };
+        let (average, min, max) = ("Average (ns)", "Min (ns)", "Max (ns)");
+        line([&self.heading, &"Calls", &"Time (ns)", &"Time (%)", &average, &min, &max])?;
+        self.rows_of(vendor).try_for_each(|row| {
+            let Timing { calls, total_ns, min_ns, max_ns, .. } = row;
+            let share = format!("{:.6}", 100.0 * *total_ns as f64 / total as f64);
+            let name = printable(&row.name);
+            line([&name, calls, total_ns, &share, &row.average_ns(), min_ns, max_ns])
+        })
+    }
+}
+
+impl Display for Table<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let total = |vendor| self.rows_of(vendor).map(|row| u128::from(row.total_ns)).sum::<u128>();
+        let backends: Vec<_> = [Vendor::Intel, Vendor::Nvidia, Vendor::Amd, Vendor::Other]
+            .into_iter()
+            .map(|vendor| (vendor, total(vendor)))
+            .filter(|&(_, total)| total > 0)
+            .collect();
+        if backends.is_empty() {
+            return Ok(());
+        }
+        let subject = self.subject;
+        let mut totals = vec![("Total Execution Time".to_owned(), self.summary.elapsed_ns.into())];
+        totals.extend(backends.iter().map(|&(vendor, total)| {
+            (format!("Total {subject} Time for {} backend", backend(vendor)), total)
+        }));
+        let width = totals.iter().map(|(title, _)| title.len()).fold(0, usize::max);
+        writeln!(f, "=== {subject} Timing Summary ===\n")?;
+        for (title, total) in totals {
+            writeln!(f, "{title:>width$} (ns): {total:>20}")?;
+        }
+        backends.into_iter().try_for_each(|(vendor, total)| {
+            writeln!(f, "\n== {} Backend ==\n", backend(vendor))?;
+            self.write_rows(f, vendor, total)
+        })
+    }
+}
+
+fn backend(vendor: Vendor) -> &'static str {
+    match vendor {
+        Vendor::Intel => "L0",
+        Vendor::Nvidia => "CUDA",
+        Vendor::Amd => "HIP",
+        Vendor::Other => "Other",
+    }
+}
+
+fn printable(name: &str) -> String {
+    let mut text = String::new();
+    for c in name.chars() {
+        if c.is_control() { text.extend(c.escape_default()) } else { text.push(c) }
+    }
+    text
+}
+
+/// A summary in the making.
+#[derive(Default)]
+pub(super) struct Tally {
+    device: HashMap<Vendor, Rows>,
+    host: HashMap<Vendor, Rows>,
+    first_and_last: Option<(u64, u64)>,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, vendor: Vendor, kind: Kind, name: &str, span: Span) {
+        let (first, last) = self.first_and_last.unwrap_or((u64::MAX, 0));
+        self.first_and_last = Some((first.min(span.start()), last.max(span.end())));
+        let side = match kind {
+            Kind::Kernel | Kind::Copy | Kind::Fill => &mut self.device,
+            Kind::RuntimeCall | Kind::DriverCall => &mut self.host,
+            Kind::Sync | Kind::Range | Kind::Overhead => return,
+        };
+        side.entry(vendor).or_default().add(name, span.duration());
+    }
+
+    pub(super) fn into_summary(self) -> Summary {
+        let elapsed_ns = self.first_and_last.map_or(0, |(first, last)| last - first);
+        Summary { elapsed_ns, device: sorted(self.device), host: sorted(self.host) }
+    }
+}
+
+fn sorted(side: HashMap<Vendor, Rows>) -> Vec<Timing> {
+    let mut timings = Vec::new();
+    for (vendor, rows) in side {
+        for (name, Times { calls, total_ns, min_ns, max_ns }) in rows.by_name {
+            timings.push(Timing { vendor, name, calls, total_ns, min_ns, max_ns });
+        }
+    }
+    let rank = |row: &Timing| (Reverse(row.total_ns), backend(row.vendor));
+    timings.sort_unstable_by(|a, b| (rank(a), &a.name).cmp(&(rank(b), &b.name)));
+    timings
+}
+
+struct Times {
+    calls: u64,
+    total_ns: u64,
+    min_ns: u64,
+    max_ns: u64,
+}
+
+#[derive(Default)]
+struct Rows {
+    by_name: HashMap<String, Times>,
+    bytes: usize,
+}
+
+impl Rows {
+    fn add(&mut self, name: &str, ns: u64) {
+        if let Some(times) = self.by_name.get_mut(name) {
+            times.calls += 1;
+            times.total_ns = times.total_ns.saturating_add(ns);
+            times.min_ns = times.min_ns.min(ns);
+            times.max_ns = times.max_ns.max(ns);
+        } else if self.bytes < TABLE_BYTES || name == OTHER_NAMES {
+            self.bytes += ROW_BYTES + name.len();
+            let times = Times { calls: 1, total_ns: ns, min_ns: ns, max_ns: ns };
+            self.by_name.insert(name.to_owned(), times);
+        } else {
+            self.add(OTHER_NAMES, ns);
+        }
+    }
+}
