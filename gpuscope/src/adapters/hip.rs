@@ -7,7 +7,6 @@ use crate::{
     Versions,
 };
 use serde_json::{Value, json};
-use std::fmt::Display;
 
 const AMD: Vendor = Vendor {
     name: "AMD",
