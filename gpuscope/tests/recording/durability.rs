@@ -1,0 +1,102 @@
+use super::*;
+
+#[test]
+fn a_running_recording_loads_and_says_that_it_is_incomplete() {
+    for name in ["t.json", "t.json.gz"] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        let on_disk = || {
+            let trace = load(&path);
+            (events(&trace, "cat", "kernel").len(), trace["gpuscope"]["complete"] == true)
+        };
+        let recording = recording(&path);
+        let mut sink = begin(&recording, Vendor::Nvidia, 4000, None);
+        assert_eq!(on_disk(), (0, false));
+        (1..=2500).for_each(|n| launch(&mut *sink, "cudaLaunchKernel", n, n * 7000));
+        assert!(matches!(on_disk(), (1..2500, false)), "a full chunk is written unasked");
+        recording.flush();
+        assert_eq!(on_disk(), (2500, false));
+        sink.end(None);
+        recording.finish();
+        assert_eq!(on_disk(), (2500, true));
+    }
+}
+
+#[test]
+fn every_way_of_ending_early_is_named_in_the_report_and_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let recording = recording(folder.path().join("t.json"));
+    begin(&recording, Vendor::Nvidia, 1, None).event(&kernel("kept", 0, 1));
+    begin(&recording, Vendor::Amd, 2, None).end(Some("the flush timed out"));
+    recording.mark_incomplete("the program was killed");
+    let mut survivor = begin(&recording, Vendor::Intel, 3, None);
+    let report = recording.finish();
+    survivor.event(&kernel("late", 0, 1));
+    survivor.end(None);
+
+    let reasons = [
+        "process 1 (NVIDIA): its trace was cut off",
+        "process 2 (AMD): the flush timed out",
+        "the program was killed",
+        "a source was still being traced when the recording finished",
+    ];
+    let trace = load(&report.files[0]);
+    assert_eq!(report.incomplete, reasons);
+    assert_eq!(trace["gpuscope"]["incomplete"], json!(reasons));
+    assert_eq!(trace["gpuscope"]["complete"], false);
+    assert_eq!(column(&trace, "kernel", "/name"), json!(["kept"]));
+}
+
+#[test]
+fn the_summary_goes_on_after_a_write_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let recording = recording(folder.path().join("t.json"));
+    let mut sink = begin(&recording, Vendor::Nvidia, 1, None);
+    folder.close().unwrap();
+    for start in 0..3 {
+        sink.event(&kernel("k", start, 1));
+        sink.flush();
+    }
+    sink.end(None);
+    let report = recording.finish();
+    assert!(matches!(&report.write_errors[..], [only] if only.contains("t.json")));
+    assert_eq!((report.incomplete.len(), report.summary.device[0].calls), (1, 3));
+}
+
+#[test]
+fn warnings_are_given_once_and_bounded() {
+    let (_, report) = record(|sink| (0..1000).for_each(|n| sink.warning(&(n / 2).to_string())));
+    assert_eq!(report.warnings[..2], ["0", "1"]);
+    assert_eq!(report.warnings[99..], ["99", "and more"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_file_that_cannot_grow_keeps_what_was_flushed() {
+    const IS_LIMITED: &str = "FILE_SIZE_IS_LIMITED";
+    if std::env::var_os(IS_LIMITED).is_none() {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", r#"trap '' XFSZ; ulimit -f 20; exec "$0" a_file_that_cannot_grow"#]);
+        shell.arg(std::env::current_exe().unwrap()).env(IS_LIMITED, "1");
+        return assert!(gpu_tests::stdout_of(&mut shell).contains(" 1 passed"));
+    }
+    for name in FILE_NAMES {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        let recording = recording(&path);
+        let mut sink = begin(&recording, Vendor::Nvidia, 4000, None);
+        launch(&mut *sink, "cudaLaunchKernel", 1, 0);
+        recording.flush();
+        let flushed = fs::read(&path).unwrap();
+        (2..1500).for_each(|n| launch(&mut *sink, "cudaLaunchKernel", n, n * 7013));
+        sink.end(None);
+        let report = recording.finish();
+        assert!(report.write_errors[0].contains("too large"), "{report:?}");
+        assert_eq!(fs::read(&report.files[0]).unwrap(), flushed);
+        if name.contains("json") {
+            let trace = load(&path);
+            assert_eq!(events(&trace, "cat", "kernel").len(), 1);
+            assert_eq!(trace["gpuscope"]["complete"], false);
+        }
+    }
+}
