@@ -3,6 +3,7 @@
 use super::output::{DISTRIBUTED_INFO, Encoder, distributed_info};
 use super::timeline::{FlowEnd, Owner, Slice};
 use crate::trace::{Kind, Launch, Place, Rank, Vendor};
+use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::path::Path;
@@ -10,17 +11,22 @@ use std::path::Path;
 /// Kineto rounds the base time down to a quarter of a year, so that the ranks of a job share it.
 const QUARTER_NS: u64 = 7_889_238 * 1_000_000_000;
 const FIRST_DEVICE_SORT_INDEX: u64 = 5_000_000;
+const MOST_SHAPES: usize = 1024;
+
+/// The arguments of recent launch shapes, as text. Programs repeat a few of them endlessly.
+type Shapes = HashMap<(Owner, Launch), Vec<u8>>;
 
 pub(super) struct Json {
     trace_name: String,
     rank: Option<Rank>,
     /// Chosen by the first slice. Until then the header is written anew with each trailer.
     base: Option<u64>,
+    shapes: Shapes,
 }
 
 impl Json {
     pub(super) fn new(path: &Path, rank: Option<Rank>) -> Self {
-        Self { trace_name: path.display().to_string(), rank, base: None }
+        Self { trace_name: path.display().to_string(), rank, base: None, shapes: Shapes::default() }
     }
 
     fn header(&self, out: &mut Text<'_>, base: u64) {
@@ -52,7 +58,7 @@ impl Encoder for Json {
         out.field("pid", &slice.group.pid).field("tid", &slice.row.tid).time(start, base);
         let place = place_starts..out.0.len();
         out.raw(r#","dur":"#).microseconds(slice.span.duration());
-        arguments(out, slice);
+        arguments(out, slice, &mut self.shapes);
         out.raw("},\n");
         if let Some(end) = slice.flow() {
             out.raw(match end {
@@ -78,6 +84,10 @@ impl Encoder for Json {
         }
         out.top_level("traceName", &self.trace_name).raw("\n}\n");
     }
+
+    fn rest(&mut self) {
+        self.shapes = Shapes::default();
+    }
 }
 
 fn name_row(out: &mut Text<'_>, slice: &Slice<'_>) {
@@ -100,7 +110,7 @@ fn name_row(out: &mut Text<'_>, slice: &Slice<'_>) {
     describe("thread_sort_index", row.tid, json!({"sort_index": row.tid}));
 }
 
-fn arguments(out: &mut Text<'_>, slice: &Slice<'_>) {
+fn arguments(out: &mut Text<'_>, slice: &Slice<'_>, shapes: &mut Shapes) {
     let event = slice.event;
     out.raw(r#","args":"#);
     let first_comma = out.0.len();
@@ -126,8 +136,13 @@ fn arguments(out: &mut Text<'_>, slice: &Slice<'_>) {
         out.field("bytes", &bytes);
         out.optional("memory bandwidth (GB/s)", is_transfer.then(|| bytes as f64 / ns as f64));
     }
-    if let Some(launch) = &event.launch {
-        shape(out, slice, launch);
+    if let Some(launch) = event.launch {
+        if shapes.len() > MOST_SHAPES {
+            shapes.clear();
+        }
+        let text =
+            shapes.entry((slice.group.owner, launch)).or_insert_with(|| shape(slice, &launch));
+        out.0.extend_from_slice(text);
     }
     if let Some(graph) = event.graph {
         out.field("graph id", &graph.graph).field("graph node id", &graph.node);
@@ -139,7 +154,9 @@ fn arguments(out: &mut Text<'_>, slice: &Slice<'_>) {
     out.raw("}");
 }
 
-fn shape(out: &mut Text<'_>, slice: &Slice<'_>, launch: &Launch) {
+fn shape(slice: &Slice<'_>, launch: &Launch) -> Vec<u8> {
+    let mut text = Vec::new();
+    let out = &mut Text(&mut text);
     out.optional("registers per thread", launch.registers);
     out.optional("shared memory", launch.shared_bytes);
     out.field("grid", &launch.grid).field("block", &launch.block);
@@ -148,6 +165,7 @@ fn shape(out: &mut Text<'_>, slice: &Slice<'_>, launch: &Launch) {
         out.field("warps per SM", &(occupancy.warps_per_sm as f32));
         out.optional("est. achieved occupancy %", occupancy.percent);
     }
+    text
 }
 
 /// JSON in the making. Times are written from integers, since a float would lose nanoseconds.

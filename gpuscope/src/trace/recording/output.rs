@@ -26,7 +26,7 @@ pub(super) trait Encoder: Send {
     fn trailer(&self, out: &mut Vec<u8>, metadata: &Map<String, Value>, end: Option<u64>);
 
     /// Frees what can be rebuilt, because no source is left for now.
-    fn rest(&mut self) {}
+    fn rest(&mut self);
 }
 
 /// What later sources can still add to, and so belongs in the trailer.

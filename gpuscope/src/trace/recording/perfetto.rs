@@ -6,13 +6,12 @@ mod schema;
 
 use super::output::Encoder;
 use super::timeline::{Owner, Slice};
-use crate::trace::{Launch, Peer};
+use crate::trace::Peer;
 use foldhash::HashMap;
 use interner::{Interner, Table};
 use lanes::Lanes;
 use schema::*;
 use serde_json::{Map, Value};
-use std::fmt::Write;
 
 /// Times are counted from this long before the first slice, which keeps them to six bytes for an
 /// hour. An earlier one is written in full.
@@ -28,7 +27,6 @@ pub(super) struct Perfetto {
     tracks: u64,
     group_tracks: HashMap<Owner, u64>,
     rows: Vec<Lanes>,
-    shape: String,
 }
 
 impl Perfetto {
@@ -91,19 +89,10 @@ impl Perfetto {
             annotations.push(Annotation { name_iid, uint_value, ..Annotation::default() });
         }
         // As one interned text, a shape costs seven bytes.
-        if let Some(Launch { grid, block, registers, shared_bytes }) = event.launch {
-            let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
-            self.shape.clear();
-            let _ = write!(self.shape, "grid [{gx}, {gy}, {gz}], block [{bx}, {by}, {bz}]");
-            if let Some(count) = registers {
-                let _ = write!(self.shape, ", {count} registers per thread");
-            }
-            if let Some(count) = shared_bytes {
-                let _ = write!(self.shape, ", {count} bytes of shared memory");
-            }
+        if let Some(launch) = event.launch {
             annotations.push(Annotation {
                 name_iid: Some(self.interner.id(Table::Keys, "launch")),
-                string_value_iid: Some(self.interner.id(Table::Values, &self.shape)),
+                string_value_iid: Some(self.interner.shape_id(launch)),
                 ..Annotation::default()
             });
         }

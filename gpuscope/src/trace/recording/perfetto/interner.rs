@@ -1,6 +1,7 @@
 //! Writes each text once, and a small number for it from then on.
 
 use super::schema::{Interned, InternedData};
+use crate::trace::Launch;
 use foldhash::HashMap;
 
 /// Past this, the writer and the reader both forget every text.
@@ -18,6 +19,7 @@ pub(super) enum Table {
 #[derive(Default)]
 pub(super) struct Interner {
     tables: [HashMap<Box<str>, u64>; 4],
+    shapes: HashMap<Launch, u64>,
     bytes: usize,
     news: Option<Box<InternedData>>,
 }
@@ -47,6 +49,19 @@ impl Interner {
             Table::Values => &mut news.annotation_string_values,
         };
         entries.push(Interned { iid: Some(id), text: Some(text.to_owned()) });
+        id
+    }
+
+    /// The id of a value that describes a launch's shape.
+    pub(super) fn shape_id(&mut self, launch: Launch) -> u64 {
+        if let Some(&id) = self.shapes.get(&launch) {
+            return id;
+        }
+        let mut text = format!("grid {:?}, block {:?}", launch.grid, launch.block);
+        text.extend(launch.registers.map(|count| format!(", {count} registers per thread")));
+        text.extend(launch.shared_bytes.map(|count| format!(", {count} bytes of shared memory")));
+        let id = self.id(Table::Values, &text);
+        self.shapes.insert(launch, id);
         id
     }
 
