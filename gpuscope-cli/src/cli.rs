@@ -3,9 +3,12 @@
 use clap::{Args, Parser, Subcommand};
 use gpuscope::Registry;
 use gpuscope::adapters::LevelZero;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
 use ze_sim::{Hierarchy, Preset};
 
-/// Finds every GPU on this machine, and says exactly what it is.
+/// Finds every GPU on this machine, says exactly what it is, and traces what it does.
 #[derive(Parser)]
 #[command(name = "gpuscope", version, args_conflicts_with_subcommands = true)]
 pub(crate) struct Cli {
@@ -37,6 +40,8 @@ pub(crate) enum Command {
         #[arg(long, hide = true)]
         probe: Option<String>,
     },
+    /// Run a command, and record what it and its children do on GPUs
+    Trace(TraceArgs),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -70,4 +75,47 @@ impl DevicesArgs {
         let sim = ze_sim::Builder::from(preset).hierarchy(self.hierarchy).build();
         Registry::new().register_level_zero(LevelZero::new().with_loader(sim.loader()))
     }
+}
+
+#[derive(Args)]
+pub(crate) struct TraceArgs {
+    /// The trace: .json, .json.gz or .pftrace. %p or %r in its name gives a file for each process
+    /// or rank [default: trace.json, or none with a timing table]
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+    /// Print the time of each kernel, copy and fill
+    #[arg(short, long)]
+    pub(crate) device_timing: bool,
+    /// Print the time of each recorded call
+    #[arg(long, conflicts_with = "kernels_only")]
+    pub(crate) host_timing: bool,
+    /// Record only kernels, copies and fills, and no calls
+    #[arg(long, conflicts_with = "all_calls")]
+    pub(crate) kernels_only: bool,
+    /// Record every call, and not only those that launch, copy or wait
+    #[arg(long)]
+    pub(crate) all_calls: bool,
+    /// Keep only the kernels whose names contain one of these
+    #[arg(long, value_name = "TEXT,...", value_delimiter = ',')]
+    pub(crate) include_kernels: Vec<String>,
+    /// Leave out the kernels whose names contain one of these
+    #[arg(long, value_name = "TEXT,...", value_delimiter = ',')]
+    pub(crate) exclude_kernels: Vec<String>,
+    /// Start recording this long after the command starts
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds)]
+    pub(crate) delay: Duration,
+    /// Stop recording after this long; the command goes on
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) duration: Option<Duration>,
+    /// The most memory that records may wait in, in each process
+    #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..))]
+    pub(crate) memory_cap: u32,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    pub(crate) command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text.parse().ok().filter(|seconds| (0.0..=1e9).contains(seconds));
+    number.map(Duration::from_secs_f64).ok_or("expected a number of seconds, such as 2.5")
 }

@@ -5,6 +5,8 @@ mod device_list;
 mod devices;
 mod doctor;
 mod terminal;
+#[cfg(target_os = "linux")]
+mod trace;
 mod versions;
 
 use clap::{CommandFactory, Parser};
@@ -41,6 +43,13 @@ fn run(cli: Cli, out: &mut dyn Write) -> io::Result<ExitCode> {
         }
         Command::Doctor { probe: Some(backend), .. } => doctor::probe(out, &backend)?,
         Command::Doctor { timeout, .. } => doctor::print(out, Duration::from_secs(timeout.into()))?,
+        #[cfg(target_os = "linux")]
+        Command::Trace(args) => return Ok(trace::run(&mut io::stdout(), &args)),
+        #[cfg(not(target_os = "linux"))]
+        Command::Trace(_) => {
+            eprintln!("gpuscope: trace works only on Linux");
+            return Ok(BAD_USAGE.into());
+        }
         Command::Completions { shell } => {
             // Into memory, since the generator panics if it cannot write.
             let mut script = Vec::new();

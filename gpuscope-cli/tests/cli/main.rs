@@ -4,6 +4,8 @@ mod backends;
 mod devices;
 #[cfg(target_os = "linux")]
 mod intel;
+#[cfg(target_os = "linux")]
+mod trace;
 
 use gpu_tests::{child, stdout_of};
 use serde_json::Value;

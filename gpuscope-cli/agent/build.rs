@@ -1,0 +1,7 @@
+//! Keeps the agent loaded once it is, since it leaves a thread and exit hooks behind.
+
+fn main() {
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    }
+}

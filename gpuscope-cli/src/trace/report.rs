@@ -1,0 +1,47 @@
+//! What `trace` says when the command has ended.
+
+use crate::cli::TraceArgs;
+use crate::terminal::visible;
+use gpuscope::trace::Report;
+use std::io::{self, Write};
+
+/// Nothing here may fail: the command's exit status is still to be passed on.
+pub(super) fn print(out: &mut dyn Write, args: &TraceArgs, report: &Report) {
+    let tables = [
+        args.host_timing.then(|| report.summary.host_table().to_string()),
+        args.device_timing.then(|| report.summary.device_table().to_string()),
+    ];
+    let tables: String = tables.into_iter().flatten().collect();
+    let unwritten = out.write_all(tables.as_bytes()).and_then(|()| out.flush()).err();
+
+    let mut lines: Vec<String> = report.warnings.clone();
+    lines.extend(unwritten.map(|error| format!("cannot write the timing tables: {error}")));
+    lines.extend(report.write_errors.iter().cloned());
+    lines.extend(report.incomplete.iter().map(|why| format!("the trace is incomplete: {why}")));
+    if report.events == 0 && report.incomplete.is_empty() {
+        let is_windowed = !args.delay.is_zero() || args.duration.is_some();
+        let when = if is_windowed { " between --delay and the end of --duration" } else { "" };
+        let what = if report.sources == 0 { "used no GPU" } else { "gave no GPU any work" };
+        lines.push(format!("the command {what}{when}"));
+    }
+    if report.dropped > 0 {
+        lines.push("to drop fewer records, raise --memory-cap or record fewer calls".to_owned());
+    }
+    lines.push(last_line(report));
+    for line in lines {
+        let _ = writeln!(io::stderr(), "gpuscope: {}", visible(line));
+    }
+}
+
+fn last_line(report: &Report) -> String {
+    let Report { events, dropped, untimed, .. } = report;
+    let untimed = if *untimed > 0 { format!(", {untimed} untimed") } else { String::new() };
+    let files = match &report.files[..] {
+        [] => return format!("{events} events, {dropped} dropped{untimed}, no file"),
+        [file] => file.display().to_string(),
+        [first, rest @ ..] => format!("{} and {} more", first.display(), rest.len()),
+    };
+    format!(
+        "{events} events, {dropped} dropped{untimed}, in {files}; open it at https://ui.perfetto.dev"
+    )
+}
