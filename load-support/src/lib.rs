@@ -14,8 +14,8 @@
 //!
 //! # Features
 //!
-//! - `std` (default) searches toolkit, conda and pip folders. Without it the crate needs only
-//!   `alloc`, and a search ends with the system's.
+//! - `std` (default) searches toolkit, conda and pip folders, and adds the `tracing` module. Without
+//!   it the crate needs only `alloc`, and a search ends with the system's.
 
 #![no_std]
 
@@ -23,9 +23,9 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-pub mod exit;
 #[cfg(feature = "std")]
 mod demangle;
+pub mod exit;
 mod fp;
 mod identity;
 mod library;
@@ -37,6 +37,8 @@ mod os;
 mod places;
 mod search;
 mod text;
+#[cfg(feature = "std")]
+pub mod tracing;
 
 #[cfg(feature = "std")]
 pub use demangle::demangle;

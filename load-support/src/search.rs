@@ -212,6 +212,14 @@ impl Search {
         Err(NotFound::new(self.title, self.variable, attempts))
     }
 
+    /// A copy that the process has already loaded. This loads nothing, and reads no variable.
+    pub fn in_process(&self) -> Option<Library> {
+        self.names.iter().filter_map(|name| os::Handle::already_loaded(name)).find_map(|handle| {
+            let path = os::file_at(handle.symbol(self.required_symbol))?;
+            Some(Library { handle, path, origin: Origin::InProcess, skipped: Vec::new() })
+        })
+    }
+
     /// Lazy, so that no folder is read when the system's search succeeds.
     fn candidates(&self) -> impl Iterator<Item = Candidate> + '_ {
         #[cfg(feature = "std")]
