@@ -1,5 +1,6 @@
-use crate::{CudaResult, CuptiResult, NotFound, ResultCode};
+use crate::{CudaResult, CuptiResult, CuptiVersion, NotFound, ResultCode};
 use std::fmt;
+use std::time::Duration;
 
 /// The result of a CUPTI or CUDA call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -40,6 +41,44 @@ pub enum Error {
         /// What it gave.
         problem: &'static str,
     },
+    /// Another profiler, session or subscriber has CUPTI.
+    #[non_exhaustive]
+    Busy {
+        /// The function that was refused.
+        function: &'static str,
+        /// What it returned, or `None` if this crate itself holds CUPTI.
+        code: Option<ResultCode>,
+    },
+    /// The process may not profile.
+    #[non_exhaustive]
+    Denied {
+        /// The function that was refused.
+        function: &'static str,
+        /// What it returned.
+        code: ResultCode,
+    },
+    /// This CUPTI is older than 11.8, and its records cannot be read.
+    #[non_exhaustive]
+    TooOld {
+        /// Its version.
+        version: CuptiVersion,
+    },
+    /// Another profiler started during the session, and has had the records since.
+    TakenOver,
+    /// A handler or a subscriber's closure panicked, and was not called again.
+    #[non_exhaustive]
+    HandlerPanicked {
+        /// What the panic said.
+        message: String,
+    },
+    /// A handler used a session, which would have waited for that handler.
+    InsideHandler,
+    /// CUPTI or the handler did not finish in time.
+    #[non_exhaustive]
+    TimedOut {
+        /// How long they were given.
+        after: Duration,
+    },
 }
 
 impl Error {
@@ -51,7 +90,10 @@ impl Error {
     /// The code that the C function returned, if it returned a failure.
     pub fn code(&self) -> Option<ResultCode> {
         match *self {
-            Self::UnsupportedFeature { code, .. } | Self::Call { code, .. } => Some(code),
+            Self::UnsupportedFeature { code, .. }
+            | Self::Call { code, .. }
+            | Self::Denied { code, .. } => Some(code),
+            Self::Busy { code, .. } => code,
             _ => None,
         }
     }
@@ -62,8 +104,10 @@ impl Error {
             Self::MissingSymbol { function }
             | Self::UnsupportedFeature { function, .. }
             | Self::Call { function, .. }
+            | Self::Busy { function, .. }
+            | Self::Denied { function, .. }
             | Self::InvalidReply { function, .. } => Some(function),
-            Self::LibraryNotFound(_) => None,
+            _ => None,
         }
     }
 
@@ -74,6 +118,13 @@ impl Error {
             | ResultCode::Cupti(CuptiResult::NOT_SUPPORTED | CuptiResult::API_NOT_IMPLEMENTED) => {
                 Self::UnsupportedFeature { function, code }
             }
+            ResultCode::Cupti(
+                CuptiResult::MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED | CuptiResult::HARDWARE_BUSY,
+            ) => Self::Busy { function, code: Some(code) },
+            ResultCode::Cupti(
+                CuptiResult::INSUFFICIENT_PRIVILEGES
+                | CuptiResult::VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES,
+            ) => Self::Denied { function, code },
             _ => Self::Call { function, code },
         }
     }
@@ -91,6 +142,32 @@ impl fmt::Display for Error {
             }
             Self::Call { function, code } => write!(f, "{function} returned {code}"),
             Self::InvalidReply { function, problem } => write!(f, "{function} gave {problem}"),
+            Self::Busy { code: None, .. } => {
+                f.write_str("this process is already using CUPTI in that way; stop that first")
+            }
+            Self::Busy { function, code: Some(code) } => write!(
+                f,
+                "another profiler has CUPTI ({function} returned {code}); run without Nsight, \
+                 a debugger or the program's own profiler"
+            ),
+            Self::Denied { function, code } => write!(
+                f,
+                "this process may not profile ({function} returned {code}); give it \
+                 CAP_SYS_ADMIN, or load the nvidia module with \
+                 NVreg_RestrictProfilingToAdminUsers=0"
+            ),
+            Self::TooOld { version } => {
+                write!(f, "CUPTI {version} is too old; set CUPTI_LIBRARY to 11.8 or later")
+            }
+            Self::TakenOver => f.write_str(
+                "the program started its own profiler, such as torch.profiler, which took over \
+                 CUPTI's records; use one profiler at a time",
+            ),
+            Self::HandlerPanicked { message } => write!(f, "the handler panicked: {message}"),
+            Self::InsideHandler => f.write_str("a session cannot be used from inside a handler"),
+            Self::TimedOut { after } => {
+                write!(f, "CUPTI's last records were not delivered within {after:?}")
+            }
         }
     }
 }

@@ -16,6 +16,8 @@
 //! }
 //! ```
 //!
+//! [`activity`] traces kernels, copies and calls, and [`callback`] runs a closure inside each call.
+//!
 //! The crate builds with nothing but Rust, and opens NVIDIA's libraries at run time, so one binary
 //! runs on machines with and without them. Each library is of use without the others.
 //!
@@ -28,10 +30,13 @@
 //! These three and [`Device`] are `Copy`, `Send` and `Sync`, and have no lifetime. The crate prints
 //! nothing, sets no variable, unloads nothing, and never panics on what a driver says.
 
+pub mod activity;
 mod call;
+pub mod callback;
 mod device;
 mod driver;
 mod error;
+mod function;
 mod library;
 mod loaded;
 mod result_code;
@@ -41,10 +46,11 @@ mod version;
 pub use device::{ComputeCapability, ComputeProperties, Device, DeviceProperties};
 pub use driver::Driver;
 pub use error::{Error, Result};
+pub use function::{Api, Function};
 pub use gpu_load_support::{
     Attempt, Environment, FpConfig, FpFlags, FpSupport, NotFound, Outcome, PciAddress, Uuid,
 };
-pub use library::Library;
+pub use library::{Library, NvtxInitializer};
 pub use result_code::{CudaResult, CuptiResult, ResultCode};
 pub use runtime::Runtime;
 pub use version::{CudaVersion, CuptiVersion};

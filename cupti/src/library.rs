@@ -6,6 +6,8 @@ use crate::sys::Functions;
 use crate::{Attempt, CudaVersion, CuptiVersion, Driver, Environment, Error, Result};
 use gpu_load_support::{Origin, Search};
 use std::collections::BTreeSet;
+use std::ffi::{c_int, c_void};
+use std::mem;
 use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -13,6 +15,9 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 /// profilers free to attach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Library(Loaded<Functions>);
+
+/// The function that connects NVTX to a tool. It returns 0 on failure.
+pub type NvtxInitializer = unsafe extern "C" fn(get_export_table: *mut c_void) -> c_int;
 
 fn search() -> Search {
     let mut search = Search::new("CUPTI library", "CUPTI_LIBRARY", c"cuptiGetVersion")
@@ -114,6 +119,23 @@ impl Library {
     #[inline]
     pub fn functions(self) -> &'static Functions {
         self.0.functions()
+    }
+
+    /// CUPTI's entry point for NVTX, which takes NVTX's `getExportTable` function.
+    ///
+    /// NVTX reaches CUPTI only through the library that `NVTX_INJECTION64_PATH` names when the
+    /// program first uses NVTX. Name [CUPTI's file](Library::path) there, or a library whose own
+    /// `InitializeInjectionNvtx2` calls this one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingSymbol`].
+    #[doc(alias = "InitializeInjectionNvtx2")]
+    pub fn nvtx_initializer(self) -> Result<NvtxInitializer> {
+        let address = self.0.symbol(c"InitializeInjectionNvtx2");
+        // SAFETY: the address is null, or that of a function of this type.
+        let function = unsafe { mem::transmute::<*mut c_void, Option<NvtxInitializer>>(address) };
+        function.ok_or(Error::MissingSymbol { function: "InitializeInjectionNvtx2" })
     }
 
     /// The library's version.

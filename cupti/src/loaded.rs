@@ -3,6 +3,7 @@
 use crate::call::Table;
 use crate::{Attempt, Result};
 use gpu_load_support::{Library, Search};
+use std::ffi::{CStr, c_void};
 use std::{fmt, hash, ptr};
 
 pub(crate) use gpu_load_support::once;
@@ -26,6 +27,18 @@ impl<T: Table> Loaded<T> {
         // SAFETY: the caller vouches for every library that can match.
         let found = unsafe { search.open_if(load) }?;
         Ok(Self(Box::leak(Box::new(found))))
+    }
+
+    /// # Safety
+    /// The library is the one that `T` describes.
+    pub(crate) unsafe fn new(library: Library) -> Self {
+        // SAFETY: the caller vouches for the symbols, and a library is never unloaded.
+        let table = unsafe { T::load(|name| library.symbol(name)) };
+        Self(Box::leak(Box::new((library, table))))
+    }
+
+    pub(crate) fn symbol(self, name: &CStr) -> *mut c_void {
+        self.0.0.symbol(name)
     }
 
     #[inline]

@@ -49,6 +49,16 @@ impl Runtime {
         once(&SYSTEM, || unsafe { Loaded::find(&search(), |_, _| Ok(())) }.map(Self))
     }
 
+    /// The runtime that the program has already loaded, if any. This loads nothing.
+    pub fn in_process() -> Option<Self> {
+        static FOUND: OnceLock<Runtime> = OnceLock::new();
+        FOUND.get().copied().or_else(|| {
+            let library = search().in_process()?;
+            // SAFETY: a library with the runtime's name is the runtime.
+            Some(*FOUND.get_or_init(|| Self(unsafe { Loaded::new(library) })))
+        })
+    }
+
     /// Opens the runtime in this file. Each call keeps a little memory for the life of the process.
     ///
     /// # Errors

@@ -56,6 +56,12 @@ pub struct CuptiVersion(u32);
 
 impl CuptiVersion {
     const FIRST_SPELLED_OUT: u32 = 130_000;
+    pub(crate) const OLDEST_SUPPORTED: Self = Self(18);
+
+    /// Whether it is of a later release than the headers that this crate was made from.
+    pub const fn is_newer_than_known(self) -> bool {
+        self.0 / 100 > crate::sys::CUPTI_API_VERSION / 100
+    }
 
     /// Wraps a C value.
     pub const fn from_raw(raw: u32) -> Self {

@@ -1,0 +1,110 @@
+//! Walks through one buffer for the handler.
+
+use super::buffers::Shared;
+use super::{Record, Statistics};
+use crate::Error;
+use crate::sys::*;
+use std::{fmt, ptr};
+
+/// Takes a session's records. Any `FnMut(Record<'_>)` is one.
+///
+/// Its methods run one at a time, mostly on CUPTI's threads, and should not call CUDA. While one
+/// blocks, records wait under the memory cap. After a panic only `end` is called, and the
+/// remaining records count as dropped.
+pub trait Handler: Send + 'static {
+    /// Takes the records of one buffer. Each flush ends with an empty batch.
+    fn batch(&mut self, batch: &mut Batch<'_>);
+
+    /// Learns the totals, and the reason if the session did not stop cleanly. It comes last, and
+    /// only for a session that started.
+    fn end(&mut self, _statistics: Statistics, _failure: Option<&Error>) {}
+}
+
+impl<F: FnMut(Record<'_>) + Send + 'static> Handler for F {
+    fn batch(&mut self, batch: &mut Batch<'_>) {
+        batch.for_each(self);
+    }
+}
+
+/// The records of one buffer, not in order of time. Those that are not taken count as dropped.
+pub struct Batch<'a> {
+    shared: &'a Shared,
+    bytes: &'a [u8],
+    /// Where the next record starts. CUPTI is asked one record ahead, which gives each its length.
+    next: Option<usize>,
+    taken: u64,
+}
+
+impl<'a> Batch<'a> {
+    /// # Safety
+    /// The bytes are empty, or are a buffer from the session's CUPTI, during its callback.
+    pub(super) unsafe fn new(shared: &'a Shared, bytes: &'a [u8]) -> Self {
+        let mut batch = Self { shared, bytes, next: None, taken: 0 };
+        if !bytes.is_empty() {
+            batch.next = batch.record_after(None);
+        }
+        batch
+    }
+
+    /// Whether it has no more records.
+    pub fn is_empty(&self) -> bool {
+        self.next.is_none()
+    }
+
+    /// The number of records that the session has lost since this was last called.
+    pub fn take_dropped(&mut self) -> u64 {
+        self.shared.counters.take_newly_dropped()
+    }
+
+    /// Adds this buffer to the session's totals.
+    pub(super) fn finish(mut self) {
+        self.shared.counters.add_delivered(self.taken);
+        let left = self.by_ref().count();
+        self.shared.counters.add_dropped(left as u64);
+    }
+
+    #[inline]
+    fn record_after(&self, previous: Option<usize>) -> Option<usize> {
+        let start = self.bytes.as_ptr().cast_mut();
+        let mut record = previous.map_or(ptr::null_mut(), |at| start.wrapping_add(at).cast());
+        // SAFETY: the buffer is CUPTI's own work, which it only reads, and `record` is null or
+        // its last answer.
+        let result = unsafe { (self.shared.next_record)(start, self.bytes.len(), &mut record) };
+        let at = record.addr().wrapping_sub(start.addr());
+        let is_sane = at < self.bytes.len() && at.is_multiple_of(8) && Some(at) > previous;
+        match result {
+            CUPTI_SUCCESS if is_sane => return Some(at),
+            CUPTI_ERROR_MAX_LIMIT_REACHED => {}
+            _ => self.shared.counters.add_damaged_buffer(),
+        }
+        None
+    }
+}
+
+impl<'a> Iterator for Batch<'a> {
+    type Item = Record<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Record<'a>> {
+        loop {
+            let start = self.next?;
+            self.next = self.record_after(Some(start));
+            let bytes = &self.bytes[start..self.next.unwrap_or(self.bytes.len())];
+            // SAFETY: `new` was promised that CUPTI wrote these bytes.
+            match unsafe { Record::decode(bytes) } {
+                Some(record) if self.shared.filter.hides(record) => {}
+                Some(record) => {
+                    self.taken += 1;
+                    return Some(record);
+                }
+                None => self.shared.counters.add_dropped(1),
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Batch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch").field("bytes", &self.bytes.len()).finish_non_exhaustive()
+    }
+}

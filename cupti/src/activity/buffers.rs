@@ -1,0 +1,112 @@
+//! CUPTI's two buffer callbacks, and the state that they share with the session.
+
+use super::switches::Filter;
+use super::{Batch, Handler};
+use crate::call::call;
+use crate::sys::*;
+use crate::{Library, Result};
+use gpu_load_support::tracing::{BufferPool, Counters, Guarded, Slot};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread;
+use std::time::Duration;
+
+pub(super) static SESSION: Slot<Shared> = Slot::new();
+
+/// Buffers whose records are only counted, for a CUPTI that crashes when it is refused one. Each
+/// is separate, since CUPTI reads its records back while it completes them.
+static SCRATCH: BufferPool = BufferPool::new(64 << 10, 4 << 20);
+
+/// How long a thread waits for a scratch buffer before it is given one past the cap.
+const SCRATCH_WAIT: Duration = Duration::from_millis(250);
+
+type NextRecord = unsafe extern "C" fn(*mut u8, usize, *mut *mut CUpti_Activity) -> CUptiResult;
+
+pub(super) struct Shared {
+    pub(super) library: Library,
+    pub(super) next_record: NextRecord,
+    pub(super) may_decline: bool,
+    pub(super) pool: BufferPool,
+    pub(super) filter: Filter,
+    pub(super) handler: Guarded<Box<dyn Handler>>,
+    pub(super) counters: Counters,
+    /// Rises for as long as CUPTI calls these callbacks, and not another tool's.
+    pub(super) callbacks: AtomicU64,
+}
+
+impl Shared {
+    pub(super) fn register(&self) -> Result<()> {
+        let functions = self.library.functions();
+        // SAFETY: both callbacks may be called at any time, with or without a session.
+        unsafe { call!(functions, cuptiActivityRegisterCallbacks(Some(lend), Some(complete))) }?;
+        // A scratch buffer that CUPTI kept from between sessions would swallow new records.
+        if SCRATCH.out() > 0 { self.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) } else { Ok(()) }
+    }
+
+    pub(super) fn flush(&self, flags: u32) -> Result<()> {
+        // SAFETY: it takes no pointer, and callers make sure that they are not in a callback.
+        unsafe { call!(self.library.functions(), cuptiActivityFlushAll(flags)) }
+    }
+
+    /// Tells the handler of losses that no buffer followed.
+    pub(super) fn deliver_empty_batch(&self) {
+        self.count_dropped();
+        // SAFETY: the bytes are empty.
+        let mut batch = unsafe { Batch::new(self, &[]) };
+        self.handler.call(|handler| handler.batch(&mut batch));
+    }
+
+    fn count_dropped(&self) {
+        let (functions, global, mut count) = (self.library.functions(), CUcontext::default(), 0);
+        // SAFETY: the pointer is to one writable integer, and the context may be null.
+        match unsafe { call!(functions, cuptiActivityGetNumDroppedRecords(global, 0, &mut count)) }
+        {
+            Ok(()) => self.counters.add_dropped(count as u64),
+            Err(_) => self.counters.add_damaged_buffer(),
+        }
+    }
+}
+
+unsafe extern "C" fn lend(buffer: *mut *mut u8, size: *mut usize, most_records: *mut usize) {
+    let (start, bytes) = choose_buffer().map_or((ptr::null_mut(), 0), |it| (it.0.as_ptr(), it.1));
+    // SAFETY: CUPTI passes three writable places.
+    unsafe { (*buffer, *size, *most_records) = (start, bytes, 0) };
+}
+
+fn choose_buffer() -> Option<(NonNull<u8>, usize)> {
+    if let Some(shared) = SESSION.current() {
+        shared.callbacks.fetch_add(1, Ordering::Relaxed);
+        match shared.pool.lend() {
+            Some(buffer) => return Some((buffer, shared.pool.buffer_bytes())),
+            None if shared.may_decline => return None,
+            None => {}
+        }
+    }
+    let scratch = SCRATCH.lend().or_else(|| {
+        thread::sleep(SCRATCH_WAIT);
+        SCRATCH.lend_past_cap()
+    });
+    Some((scratch?, SCRATCH.buffer_bytes()))
+}
+
+unsafe extern "C" fn complete(_: CUcontext, _: u32, buffer: *mut u8, _: usize, valid: usize) {
+    // SAFETY: CUPTI has finished with the buffer that it passes here.
+    let scratch = unsafe { SCRATCH.take_back(buffer) };
+    let Some(shared) = SESSION.current() else { return };
+    shared.callbacks.fetch_add(1, Ordering::Relaxed);
+    shared.count_dropped();
+    let is_wanted = scratch.is_none();
+    // SAFETY: as above.
+    let Some(returned) = scratch.or_else(|| unsafe { shared.pool.take_back(buffer) }) else {
+        if !buffer.is_null() && valid > 0 {
+            shared.counters.add_damaged_buffer();
+        }
+        return;
+    };
+    // SAFETY: CUPTI wrote the valid bytes, and this is its callback.
+    let mut batch = unsafe { Batch::new(&shared, returned.bytes(valid)) };
+    if is_wanted {
+        shared.handler.call(|handler| handler.batch(&mut batch));
+    }
+    batch.finish();
+}

@@ -1,0 +1,180 @@
+//! The records of what threads do.
+
+use super::record::view;
+use super::{ExternalKind, Kind, OverheadKind, Raw, SynchronizationKind, Times};
+use crate::sys::*;
+use crate::{Api, Function};
+use std::ffi::CStr;
+
+view! {
+    /// A call to the runtime or the driver.
+    #[doc(alias = "CUpti_ActivityAPI")]
+    Call(CUpti_ActivityAPI) shows function, times, thread_id, correlation_id, return_value
+}
+
+impl Call<'_> {
+    /// The function that was called.
+    #[inline]
+    pub fn function(self) -> Function {
+        let api = if self.raw.kind() == Kind::RUNTIME { Api::Runtime } else { Api::Driver };
+        Function::new(api, self.fields.cbid)
+    }
+
+    /// When it ran.
+    #[inline]
+    pub fn times(self) -> Times {
+        Times { start: self.fields.start, end: self.fields.end }
+    }
+
+    /// The system's id for the calling thread.
+    #[inline]
+    pub fn thread_id(self) -> u32 {
+        self.fields.threadId
+    }
+
+    /// The id that the work which it submitted has too.
+    #[inline]
+    pub fn correlation_id(self) -> u32 {
+        self.fields.correlationId
+    }
+
+    /// What the function returned. 0 is success.
+    #[inline]
+    pub fn return_value(self) -> u32 {
+        self.fields.returnValue
+    }
+}
+
+view! {
+    /// A wait for a context, a stream or an event.
+    #[doc(alias = "CUpti_ActivitySynchronization")]
+    Synchronization(CUpti_ActivitySynchronization) shows synchronization_kind, times, context, stream
+}
+
+impl Synchronization<'_> {
+    /// Who waited for what.
+    pub fn synchronization_kind(self) -> SynchronizationKind {
+        SynchronizationKind::from_raw(self.fields.type_)
+    }
+
+    /// When it waited.
+    pub fn times(self) -> Times {
+        Times { start: self.fields.start, end: self.fields.end }
+    }
+
+    /// The id of the call that waited.
+    pub fn correlation_id(self) -> u32 {
+        self.fields.correlationId
+    }
+
+    /// CUPTI's id for the context.
+    pub fn context(self) -> Option<u32> {
+        valid_id(self.fields.contextId)
+    }
+
+    /// CUPTI's id for the stream, if the wait concerns one.
+    pub fn stream(self) -> Option<u32> {
+        valid_id(self.fields.streamId)
+    }
+}
+
+/// "None" is all ones up to CUPTI 13.0, and 0 in 13.5.
+fn valid_id(id: u32) -> Option<u32> {
+    (id != 0 && id != u32::MAX).then_some(id)
+}
+
+view! {
+    /// Time that CUPTI or the driver took for itself.
+    #[doc(alias = "CUpti_ActivityOverhead")]
+    Overhead(CUpti_ActivityOverhead) shows overhead_kind, times, thread_id
+}
+
+impl Overhead<'_> {
+    /// What the time went on.
+    pub fn overhead_kind(self) -> OverheadKind {
+        OverheadKind::from_raw(self.fields.overheadKind)
+    }
+
+    /// When it was taken.
+    pub fn times(self) -> Times {
+        Times { start: self.fields.start, end: self.fields.end }
+    }
+
+    /// The system's id for the thread, if it was a thread's time.
+    pub fn thread_id(self) -> Option<u32> {
+        thread_id(self.fields.objectKind, self.fields.objectId)
+    }
+}
+
+fn thread_id(kind: CUpti_ActivityObjectKind, object: CUpti_ActivityObjectKindId) -> Option<u32> {
+    // SAFETY: every member of the union is made of integers, and all its bytes are initialised.
+    (kind == CUPTI_ACTIVITY_OBJECT_THREAD).then_some(unsafe { object.pt.threadId })
+}
+
+view! {
+    /// Ties a call to the [external id](super::ExternalId) that it was made under.
+    #[doc(alias = "CUpti_ActivityExternalCorrelation")]
+    ExternalCorrelation(CUpti_ActivityExternalCorrelation) shows external_kind, external_id, correlation_id
+}
+
+impl ExternalCorrelation<'_> {
+    /// The stack that the id was on.
+    pub fn external_kind(self) -> ExternalKind {
+        ExternalKind::from_raw(self.fields.externalKind)
+    }
+
+    /// The id that was pushed.
+    pub fn external_id(self) -> u64 {
+        self.fields.externalId
+    }
+
+    /// The id of the call, and of its work.
+    pub fn correlation_id(self) -> u32 {
+        self.fields.correlationId
+    }
+}
+
+view! {
+    /// An NVTX mark, or one end of an NVTX range.
+    #[doc(alias("CUpti_ActivityMarker2", "NVTX"))]
+    Marker(CUpti_ActivityMarker2) shows name, id, timestamp, is_start, is_end
+}
+
+impl<'a> Marker<'a> {
+    /// The id that the two ends of a range share.
+    pub fn id(self) -> u32 {
+        self.fields.id
+    }
+
+    /// Whether it starts a range.
+    pub fn is_start(self) -> bool {
+        self.fields.flags & CUPTI_ACTIVITY_FLAG_MARKER_START != 0
+    }
+
+    /// Whether it ends a range.
+    pub fn is_end(self) -> bool {
+        self.fields.flags & CUPTI_ACTIVITY_FLAG_MARKER_END != 0
+    }
+
+    /// When it was made, on [CUPTI's clock](crate::Library::timestamp), or 0 if that is unknown.
+    pub fn timestamp(self) -> u64 {
+        self.fields.timestamp
+    }
+
+    /// The system's id for the thread that made it.
+    pub fn thread_id(self) -> Option<u32> {
+        thread_id(self.fields.objectKind, self.fields.objectId)
+    }
+
+    /// The program's text. The end of a range has none.
+    pub fn name(self) -> Option<&'a CStr> {
+        // SAFETY: the field is text.
+        unsafe { self.raw.text(self.fields.name) }
+    }
+
+    /// The name of its NVTX domain. The default domain has none.
+    pub fn domain(self) -> Option<&'a CStr> {
+        // SAFETY: the field is text.
+        unsafe { self.raw.text(self.fields.domain) }
+    }
+}

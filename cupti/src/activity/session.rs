@@ -1,0 +1,266 @@
+//! Starts, steers and stops a session.
+
+use super::buffers::{SESSION, Shared};
+use super::stop::Running;
+use super::switches::{Filter, Switches};
+use super::{Handler, Kind, Statistics};
+use crate::call::call;
+use crate::sys::CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM as SYSTEM_THREAD_IDS;
+use crate::{CuptiVersion, Driver, Error, Function, Library, Result};
+use gpu_load_support::tracing::{BufferPool, Guarded, is_inside_handler, run_within};
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The first version that survives being refused a buffer.
+const FIRST_TO_TAKE_REFUSAL: CuptiVersion = CuptiVersion::from_raw(27);
+
+/// The settings of a [`Session`]. Nothing is recorded unless it is asked for.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Builder {
+    library: Library,
+    driver: Option<Driver>,
+    kinds: Vec<Kind>,
+    functions: Vec<Function>,
+    buffer_bytes: usize,
+    memory_cap_bytes: usize,
+    stop_timeout: Duration,
+}
+
+impl Builder {
+    /// Records these kinds too.
+    #[doc(alias = "cuptiActivityEnable")]
+    pub fn kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
+        self.kinds.extend(kinds);
+        self
+    }
+
+    /// Records the calls to these functions too, which costs less than recording their whole kind.
+    pub fn functions(mut self, functions: impl IntoIterator<Item = Function>) -> Self {
+        self.functions.extend(functions);
+        self
+    }
+
+    /// Sets the size of each buffer, from 4 KiB to 1 GiB and at most the memory cap. The default
+    /// is 1 MiB. Recent releases of CUPTI hold one for each thread that calls CUDA.
+    pub fn buffer_bytes(mut self, bytes: usize) -> Self {
+        self.buffer_bytes = bytes;
+        self
+    }
+
+    /// Sets the most memory that records may wait in. The default is 64 MiB. Past it, records are
+    /// dropped and counted.
+    ///
+    /// Before 12.9, CUPTI cannot be refused a buffer, so it is lent up to 4 MiB more for records
+    /// that are only counted. If the handler stalls until that is full too, a thread that needs a
+    /// buffer is held for 250 ms and then given another 64 KiB.
+    pub fn memory_cap_bytes(mut self, bytes: usize) -> Self {
+        self.memory_cap_bytes = bytes;
+        self
+    }
+
+    /// Sets how long stopping waits for CUPTI and the handler. The default is 30 seconds.
+    pub fn stop_timeout(mut self, timeout: Duration) -> Self {
+        self.stop_timeout = timeout;
+        self
+    }
+
+    /// Names the driver, if it is not [the system's](Driver::system). Stopping may ask it whether
+    /// it has devices, to tell a quiet CUPTI from one that was taken over.
+    pub fn driver(mut self, driver: Driver) -> Self {
+        self.driver = Some(driver);
+        self
+    }
+
+    /// Starts recording. It makes no CUDA call, so it works in `InitializeInjection`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Busy`], [`Error::Denied`], [`Error::TooOld`] or [`Error::Call`]. Whatever had been
+    /// switched on is then switched off.
+    #[doc(alias("cuptiActivityRegisterCallbacks", "cuptiSetThreadIdType"))]
+    pub fn start(self, handler: impl Handler) -> Result<Session> {
+        let (library, version) = (self.library, self.library.version()?);
+        if version < CuptiVersion::OLDEST_SUPPORTED {
+            return Err(Error::TooOld { version });
+        }
+        let next_record = library.functions().cuptiActivityGetNextRecord;
+        let missing = Error::MissingSymbol { function: "cuptiActivityGetNextRecord" };
+        let shared = Arc::new(Shared {
+            library,
+            next_record: next_record.ok_or(missing)?,
+            may_decline: version >= FIRST_TO_TAKE_REFUSAL,
+            pool: BufferPool::new(self.buffer_bytes, self.memory_cap_bytes),
+            filter: Filter::new(),
+            handler: Guarded::new(Box::new(handler)),
+            counters: Default::default(),
+            callbacks: Default::default(),
+        });
+        let busy = Error::Busy { function: "cuptiActivityRegisterCallbacks", code: None };
+        let claim = SESSION.claim(Arc::clone(&shared)).ok_or(busy)?;
+        shared.register()?;
+
+        let mut switches = Switches::default();
+        if let Err(error) = self.switch_on(&shared, &mut switches) {
+            shared.handler.close_if_idle(drop);
+            let _ = switches.undo(library);
+            if shared.pool.out() > 0 && !is_inside_handler() {
+                let _ = shared.flush(crate::sys::CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+            }
+            shared.handler.close(drop);
+            return Err(error);
+        }
+        let running = Some(Running { claim, switches, driver: self.driver });
+        Ok(Session { shared, running, stop_timeout: self.stop_timeout })
+    }
+
+    fn switch_on(&self, shared: &Shared, switches: &mut Switches) -> Result<()> {
+        // SAFETY: it takes no pointer.
+        match unsafe { call!(self.library.functions(), cuptiSetThreadIdType(SYSTEM_THREAD_IDS)) } {
+            Err(error) if !error.is_unsupported() => return Err(error),
+            _ => {}
+        }
+        self.kinds.iter().try_for_each(|&kind| switches.set_kind(shared, kind, true))?;
+        self.functions.iter().try_for_each(|&it| switches.set_function(shared, it, true))
+    }
+}
+
+/// The process's one running trace. Another can start once it has stopped.
+///
+/// Dropping it stops it. In a forked child every method does nothing, and the handler is neither
+/// called nor dropped.
+#[must_use = "the session stops when it is dropped"]
+pub struct Session {
+    shared: Arc<Shared>,
+    running: Option<Running>,
+    stop_timeout: Duration,
+}
+
+impl Session {
+    /// Starts describing a session.
+    pub fn builder(library: Library) -> Builder {
+        Builder {
+            library,
+            driver: None,
+            kinds: Vec::new(),
+            functions: Vec::new(),
+            buffer_bytes: 1 << 20,
+            memory_cap_bytes: 64 << 20,
+            stop_timeout: Duration::from_secs(30),
+        }
+    }
+
+    /// Switches a kind on or off.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InsideHandler`], [`Error::Denied`] or [`Error::Call`].
+    #[doc(alias("cuptiActivityEnable", "cuptiActivityDisable"))]
+    pub fn set_kind(&mut self, kind: Kind, on: bool) -> Result<()> {
+        self.steer(|shared, switches| switches.set_kind(shared, kind, on))
+    }
+
+    /// Switches the records of one function on or off.
+    ///
+    /// CUPTI 11.8 has no such switch, so there the whole kind is recorded and the session filters
+    /// it. That applies to records as they are delivered: flush first for a clean cut.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InsideHandler`], or [`Error::Call`] if this release does not know the function.
+    #[doc(alias("cuptiActivityEnableRuntimeApi", "cuptiActivityEnableDriverApi"))]
+    pub fn set_function(&mut self, function: Function, on: bool) -> Result<()> {
+        self.steer(|shared, switches| switches.set_function(shared, function, on))
+    }
+
+    /// Delivers every buffer whose records are all complete. It does not wait for a device.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InsideHandler`] or [`Error::Call`].
+    #[doc(alias = "cuptiActivityFlushAll")]
+    pub fn flush(&mut self) -> Result<()> {
+        self.steer(|shared, _| shared.flush(0).map(|()| shared.deliver_empty_batch()))
+    }
+
+    /// The totals so far.
+    #[doc(alias = "cuptiActivityGetNumDroppedRecords")]
+    pub fn statistics(&self) -> Statistics {
+        self.shared.counters.statistics()
+    }
+
+    /// Delivers the remaining records, and ends and drops the handler. Work that is still running
+    /// arrives with no times, so wait for it first. This may be called from an exit hook.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TakenOver`], [`Error::HandlerPanicked`] or [`Error::Call`]. After
+    /// [`Error::TimedOut`] or [`Error::InsideHandler`], stopping goes on in the background.
+    pub fn stop(mut self) -> Result<Statistics> {
+        // SAFETY: CUPTI is not finalised.
+        unsafe { self.end(false) }
+    }
+
+    /// Stops, and then detaches CUPTI from the process, which frees its memory and ends its cost.
+    /// With older drivers, CUDA graphs can crash a session that starts afterwards.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Session::stop`]. A CUPTI that was taken over is left attached.
+    ///
+    /// # Safety
+    ///
+    /// The devices must be idle, there must be no [`Subscriber`](crate::callback::Subscriber), and
+    /// no other thread may call CUDA or CUPTI until stopping has finished.
+    #[doc(alias = "cuptiFinalize")]
+    pub unsafe fn stop_and_finalize(mut self) -> Result<Statistics> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.end(true) }
+    }
+
+    fn steer(&mut self, change: impl FnOnce(&Shared, &mut Switches) -> Result<()>) -> Result<()> {
+        match self.running.as_mut().filter(|running| !running.claim.is_inherited()) {
+            None => Ok(()),
+            Some(_) if is_inside_handler() => Err(Error::InsideHandler),
+            Some(running) => change(&self.shared, &mut running.switches),
+        }
+    }
+
+    /// # Safety
+    /// If `finalize` is set, as for `stop_and_finalize`.
+    unsafe fn end(&mut self, finalize: bool) -> Result<Statistics> {
+        let Some(running) = self.running.take().filter(|it| !it.claim.is_inherited()) else {
+            return Ok(self.statistics());
+        };
+        let shared = Arc::clone(&self.shared);
+        // SAFETY: the caller's promise is the same.
+        let stop = move || unsafe { running.stop(&shared, finalize) };
+        if is_inside_handler() {
+            let _ = std::thread::Builder::new().spawn(stop);
+            return Err(Error::InsideHandler);
+        }
+        run_within(self.stop_timeout, stop).unwrap_or_else(|| {
+            let late = Error::TimedOut { after: self.stop_timeout };
+            self.shared.handler.close_if_idle(|mut it| it.end(self.statistics(), Some(&late)));
+            Err(late)
+        })?;
+        Ok(self.statistics())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // SAFETY: CUPTI is not finalised.
+        let _ = unsafe { self.end(false) };
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session")
+            .field("library", &self.shared.library)
+            .field("statistics", &self.statistics())
+            .finish_non_exhaustive()
+    }
+}

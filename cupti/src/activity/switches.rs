@@ -1,0 +1,114 @@
+//! Turns kinds and single functions on and off, and remembers how to undo it.
+
+use super::buffers::Shared;
+use super::{Kind, Record};
+use crate::call::call;
+use crate::{Api, CuptiResult, Error, Function, Library, Result, ResultCode};
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// The records that CUPTI makes although the handler did not ask for them.
+pub(super) struct Filter {
+    calls: [[AtomicBool; Function::ID_LIMIT as usize]; 2],
+    pub(super) devices: AtomicBool,
+}
+
+impl Filter {
+    pub(super) fn new() -> Self {
+        let calls = [const { [const { AtomicBool::new(false) }; Function::ID_LIMIT as usize] }; 2];
+        Self { calls, devices: AtomicBool::new(false) }
+    }
+
+    #[inline]
+    pub(super) fn hides(&self, record: Record<'_>) -> bool {
+        match record {
+            Record::Call(call) => self.flag(call.function()).is_some_and(|it| it.load(Relaxed)),
+            Record::Other(raw) => raw.kind() == Kind::DEVICE && self.devices.load(Relaxed),
+            _ => false,
+        }
+    }
+
+    #[inline]
+    fn flag(&self, function: Function) -> Option<&AtomicBool> {
+        self.calls[function.api as usize].get(function.id as usize)
+    }
+
+    fn hide_all(&self, api: Api, hidden: bool) {
+        self.calls[api as usize].iter().for_each(|flag| flag.store(hidden, Relaxed));
+    }
+}
+
+/// What a session has switched on.
+#[derive(Debug, Default)]
+pub(super) struct Switches {
+    kinds: Vec<Kind>,
+    functions: BTreeSet<Function>,
+}
+
+impl Switches {
+    pub(super) fn set_kind(&mut self, shared: &Shared, kind: Kind, on: bool) -> Result<()> {
+        switch_kind(shared.library, kind, on)?;
+        self.kinds.retain(|&it| it != kind);
+        if on {
+            self.kinds.push(kind);
+            let api = [Api::Runtime, Api::Driver].into_iter().find(|&api| kind_of(api) == kind);
+            api.inspect(|&api| shared.filter.hide_all(api, false));
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_function(&mut self, shared: &Shared, it: Function, on: bool) -> Result<()> {
+        let known = shared.filter.flag(it).filter(|_| shared.library.function_name(it).is_some());
+        let code = ResultCode::Cupti(CuptiResult::INVALID_PARAMETER);
+        let hidden = known.ok_or(Error::Call { function: "cuptiGetCallbackName", code })?;
+        match switch_function(shared.library, it, on) {
+            Ok(()) if on => drop(self.functions.insert(it)),
+            Ok(()) => drop(self.functions.remove(&it)),
+            Err(Error::MissingSymbol { .. }) => {
+                if on && !self.kinds.contains(&kind_of(it.api)) {
+                    shared.filter.hide_all(it.api, true);
+                    switch_kind(shared.library, kind_of(it.api), true)?;
+                    self.kinds.push(kind_of(it.api));
+                }
+                hidden.store(!on, Relaxed);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Switches everything off, and gives the first failure.
+    pub(super) fn undo(self, library: Library) -> Result<()> {
+        let functions = self.functions.into_iter().map(|it| switch_function(library, it, false));
+        let kinds = self.kinds.into_iter().map(|kind| switch_kind(library, kind, false));
+        functions.chain(kinds).fold(Ok(()), Result::and)
+    }
+}
+
+fn kind_of(api: Api) -> Kind {
+    match api {
+        Api::Runtime => Kind::RUNTIME,
+        Api::Driver => Kind::DRIVER,
+    }
+}
+
+pub(super) fn switch_kind(library: Library, kind: Kind, on: bool) -> Result<()> {
+    // SAFETY: neither takes a pointer, and CUPTI checks the kind.
+    unsafe {
+        match on {
+            true => call!(library.functions(), cuptiActivityEnable(kind.as_raw())),
+            false => call!(library.functions(), cuptiActivityDisable(kind.as_raw())),
+        }
+    }
+}
+
+fn switch_function(library: Library, function: Function, on: bool) -> Result<()> {
+    let (functions, id, on) = (library.functions(), function.id, on.into());
+    // SAFETY: neither takes a pointer, and CUPTI has a name for the number.
+    unsafe {
+        match function.api {
+            Api::Runtime => call!(functions, cuptiActivityEnableRuntimeApi(id, on)),
+            Api::Driver => call!(functions, cuptiActivityEnableDriverApi(id, on)),
+        }
+    }
+}

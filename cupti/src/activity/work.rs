@@ -1,0 +1,191 @@
+//! The records of what devices do.
+
+use super::record::view;
+use super::{CopyKind, MemoryKind, Raw, Times};
+use crate::sys::*;
+use std::borrow::Cow;
+use std::ffi::CStr;
+
+/// Where a kernel, a copy or a fill ran, and what caused it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Work {
+    /// The device's [ordinal](crate::Device::ordinal).
+    pub device: u32,
+    /// CUPTI's id for the context.
+    pub context: u32,
+    /// CUPTI's id for the stream.
+    pub stream: u32,
+    /// The id of the call that submitted it. All the work of one graph launch has the same.
+    pub correlation_id: u32,
+    /// The graph that it came from.
+    pub graph: Option<GraphNode>,
+}
+
+/// A node of a CUDA graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GraphNode {
+    /// CUPTI's id for the graph.
+    pub graph_id: u32,
+    /// CUPTI's id for the node.
+    pub node_id: u64,
+}
+
+view! {
+    /// A kernel that ran.
+    #[doc(alias = "CUpti_ActivityKernel")]
+    Kernel(CUpti_ActivityKernel8) shows name, times, work, grid, block
+}
+
+view! {
+    /// A copy that one device made.
+    #[doc(alias = "CUpti_ActivityMemcpy")]
+    Memcpy(CUpti_ActivityMemcpy5) shows copy_kind, bytes, times, work
+}
+
+view! {
+    /// A copy between two devices.
+    #[doc(alias = "CUpti_ActivityMemcpyPtoP")]
+    PeerMemcpy(CUpti_ActivityMemcpyPtoP4) shows source_device, destination_device, bytes, times, work
+}
+
+view! {
+    /// A fill.
+    #[doc(alias = "CUpti_ActivityMemset")]
+    Memset(CUpti_ActivityMemset4) shows value, bytes, times, work
+}
+
+macro_rules! on_a_device {
+    ($($name:ident),*) => {$(
+        impl $name<'_> {
+            /// When it ran.
+            #[inline]
+            pub fn times(self) -> Times {
+                Times { start: self.fields.start, end: self.fields.end }
+            }
+
+            /// Where it ran, and what caused it.
+            #[inline]
+            pub fn work(self) -> Work {
+                let it = self.fields;
+                let node = GraphNode { graph_id: it.graphId, node_id: it.graphNodeId };
+                Work {
+                    device: it.deviceId,
+                    context: it.contextId,
+                    stream: it.streamId,
+                    correlation_id: it.correlationId,
+                    graph: (node.graph_id != 0).then_some(node),
+                }
+            }
+        }
+    )*};
+}
+
+on_a_device!(Kernel, Memcpy, PeerMemcpy, Memset);
+
+macro_rules! copies {
+    ($($name:ident),*) => {$(
+        impl $name<'_> {
+            /// Its size.
+            #[inline]
+            pub fn bytes(self) -> u64 {
+                self.fields.bytes
+            }
+
+            /// Its direction.
+            #[inline]
+            pub fn copy_kind(self) -> CopyKind {
+                CopyKind::from_raw(self.fields.copyKind.into())
+            }
+
+            /// The memory that was read.
+            #[inline]
+            pub fn source(self) -> MemoryKind {
+                MemoryKind::from_raw(self.fields.srcKind.into())
+            }
+
+            /// The memory that was written.
+            #[inline]
+            pub fn destination(self) -> MemoryKind {
+                MemoryKind::from_raw(self.fields.dstKind.into())
+            }
+        }
+    )*};
+}
+
+copies!(Memcpy, PeerMemcpy);
+
+impl<'a> Kernel<'a> {
+    /// Its symbol, still mangled. It may hold any bytes.
+    #[inline]
+    pub fn name(self) -> Option<&'a CStr> {
+        // SAFETY: the field is text.
+        unsafe { self.raw.text(self.fields.name) }
+    }
+
+    /// Its symbol as text, which is empty if there is none. Only bytes that are not UTF-8 make
+    /// this allocate.
+    #[inline]
+    pub fn name_lossy(self) -> Cow<'a, str> {
+        self.name().unwrap_or_default().to_string_lossy()
+    }
+
+    /// The number of blocks in x, y and z.
+    #[inline]
+    pub fn grid(self) -> [u32; 3] {
+        [self.fields.gridX, self.fields.gridY, self.fields.gridZ].map(i32::cast_unsigned)
+    }
+
+    /// The threads of one block in x, y and z.
+    #[inline]
+    pub fn block(self) -> [u32; 3] {
+        [self.fields.blockX, self.fields.blockY, self.fields.blockZ].map(i32::cast_unsigned)
+    }
+
+    /// The registers of one thread.
+    #[inline]
+    pub fn registers_per_thread(self) -> u32 {
+        self.fields.registersPerThread.into()
+    }
+
+    /// The shared memory of one block that the kernel declares.
+    #[inline]
+    pub fn static_shared_bytes(self) -> u32 {
+        self.fields.staticSharedMemory.cast_unsigned()
+    }
+
+    /// The shared memory of one block that the launch asked for.
+    #[inline]
+    pub fn dynamic_shared_bytes(self) -> u32 {
+        self.fields.dynamicSharedMemory.cast_unsigned()
+    }
+}
+
+impl PeerMemcpy<'_> {
+    /// The device that was read.
+    pub fn source_device(self) -> u32 {
+        self.fields.srcDeviceId
+    }
+
+    /// The device that was written.
+    pub fn destination_device(self) -> u32 {
+        self.fields.dstDeviceId
+    }
+}
+
+impl Memset<'_> {
+    /// Its size.
+    pub fn bytes(self) -> u64 {
+        self.fields.bytes
+    }
+
+    /// What was written.
+    pub fn value(self) -> u32 {
+        self.fields.value
+    }
+
+    /// The memory that was written.
+    pub fn destination(self) -> MemoryKind {
+        MemoryKind::from_raw(self.fields.memoryKind.into())
+    }
+}
