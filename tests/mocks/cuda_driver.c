@@ -7,9 +7,15 @@
 //   STUB          every call returns 34, as in the toolkit's stub
 //   NO_UUID       cuDeviceGetUuid_v2 is missing, as before CUDA 11.4
 //   GARBLED       device 0 gives impossible answers
+//
+// The first cuInit loads the library that CUDA_INJECTION64_PATH names, and calls its
+// InitializeInjection. Other threads' cuInit wait meanwhile, and that thread's own aborts.
 
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifndef VERSION
@@ -94,10 +100,29 @@ static int is_garbled(int device) {
     return GARBLED && device == 0;
 }
 
+static _Thread_local int is_injecting;
+
+static void inject(void) {
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *tool = path && *path ? dlopen(path, RTLD_LAZY) : NULL;
+    int (*initialize)(void) = tool ? dlsym(tool, "InitializeInjection") : NULL;
+    if (initialize) {
+        is_injecting = 1;
+        initialize();
+        is_injecting = 0;
+    }
+}
+
 int cuInit(unsigned flags) {
+    static pthread_once_t injection = PTHREAD_ONCE_INIT;
+    if (is_injecting) {
+        fprintf(stderr, "mock driver: cuInit must not be called from InitializeInjection\n");
+        abort();
+    }
     if (STUB) {
         return STUB_LIBRARY;
     }
+    pthread_once(&injection, inject);
     int result = flags == 0 ? INIT_RESULT : INVALID_VALUE;
     started = result == SUCCESS;
     return result;

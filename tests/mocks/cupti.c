@@ -1,4 +1,4 @@
-// A CUPTI with no driver behind it. These definitions shape it:
+// A CUPTI that only answers queries; cupti_tracing.c is one that traces. Its definitions:
 //
 //   VERSION          what cuptiGetVersion gives
 //   VERSION_RESULT   what cuptiGetVersion returns

@@ -36,6 +36,12 @@ impl Cupti {
         vendor::path(&format!("cupti-{}/include", self.release()))
     }
 
+    /// Builds [`mock_tracing_cupti`] against this release's headers, so with its real layouts.
+    #[track_caller]
+    pub fn mock(self) -> PathBuf {
+        mock("cupti_tracing.c", &["REAL_HEADERS"]).include(self.headers()).library("libcupti.so.13")
+    }
+
     /// The folder that holds both libraries.
     pub fn folder(self) -> PathBuf {
         vendor::path(&format!("cupti-{}/lib", self.release()))
@@ -62,6 +68,19 @@ pub fn mock_driver(definitions: &[&str]) -> PathBuf {
 #[track_caller]
 pub fn mock_cupti(soname: &str, definitions: &[&str]) -> PathBuf {
     mock("cupti.c", definitions).library(soname)
+}
+
+/// Builds a mock `libcupti.so.13` that traces. `tests/mocks/cupti_tracing.c` lists the definitions,
+/// and `tests/mocks/cupti_program.c` the `mock_` functions that stand in for a CUDA program.
+#[track_caller]
+pub fn mock_tracing_cupti(definitions: &[&str]) -> PathBuf {
+    mock("cupti_tracing.c", definitions).library("libcupti.so.13")
+}
+
+/// The variables that give a process the mock driver and the mock CUPTI that traces.
+#[track_caller]
+pub fn mock_stack() -> [(&'static str, PathBuf); 2] {
+    [("CUDA_DRIVER_LIBRARY", mock_driver(&[])), ("CUPTI_LIBRARY", mock_tracing_cupti(&[]))]
 }
 
 /// Builds a mock CUDA runtime that reports this version, such as 12080.
