@@ -1,0 +1,372 @@
+//! The CUDA tracer, over mocks of CUPTI and the driver.
+
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+#[path = "../../cupti/tests/activity/mock.rs"]
+mod mock;
+
+use cupti::activity::{ExternalId, ExternalKind};
+use gpu_tests::nvidia;
+use gpuscope::trace::{Calls, CudaTracer, ErrorKind, Event, Kind, Options, Peer, Place, Session};
+use gpuscope::trace::{Sink, Source, TracedDevice, Tracer};
+use mock::{ALLOCATIONS, LIVE_BYTES, Mock, alone, in_fork, thread_id};
+use std::ffi::CString;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+#[derive(Default)]
+struct Seen {
+    source: Option<Source>,
+    devices: Vec<TracedDevice>,
+    /// Each is kept apart from its name.
+    events: Vec<(String, Event<'static>)>,
+    only_counts: bool,
+    count: u64,
+    dropped: u64,
+    warnings: Vec<String>,
+    end: Option<Option<String>>,
+}
+
+impl Seen {
+    fn names(&self) -> Vec<&str> {
+        self.events.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    fn named(&self, name: &str) -> Event<'static> {
+        self.events.iter().find(|it| it.0 == name).unwrap().1
+    }
+}
+
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Seen>>);
+
+impl Log {
+    fn counting() -> Self {
+        Self(Arc::new(Mutex::new(Seen { only_counts: true, ..Seen::default() })))
+    }
+
+    fn take(&self) -> Seen {
+        std::mem::take(&mut self.0.lock().unwrap())
+    }
+}
+
+impl Sink for Log {
+    fn begin(&mut self, source: &Source) {
+        assert!(self.0.lock().unwrap().source.replace(source.clone()).is_none());
+    }
+
+    fn device(&mut self, device: &TracedDevice) {
+        self.0.lock().unwrap().devices.push(device.clone());
+    }
+
+    fn event(&mut self, event: &Event<'_>) {
+        let mut seen = self.0.lock().unwrap();
+        assert!(seen.source.is_some() && seen.end.is_none());
+        if let Place::Queue(queue) = event.place {
+            assert!(seen.devices.iter().any(|device| device.index == queue.device));
+        }
+        seen.count += 1;
+        if !seen.only_counts {
+            let mut kept = Event::new(event.kind, "", event.place, event.span);
+            (kept.correlation, kept.submits) = (event.correlation, event.submits);
+            (kept.external_id, kept.bytes) = (event.external_id, event.bytes);
+            (kept.launch, kept.graph, kept.peer) = (event.launch, event.graph, event.peer);
+            seen.events.push((event.name.into(), kept));
+        }
+    }
+
+    fn dropped(&mut self, count: u64) {
+        self.0.lock().unwrap().dropped += count;
+    }
+
+    fn warning(&mut self, text: &str) {
+        self.0.lock().unwrap().warnings.push(text.into());
+    }
+
+    fn end(&mut self, incomplete: Option<&str>) {
+        assert!(self.0.lock().unwrap().end.replace(incomplete.map(String::from)).is_none());
+    }
+}
+
+fn tracer(mock: &Mock) -> CudaTracer {
+    CudaTracer::new().with_cupti(mock.cupti).with_driver(mock.driver)
+}
+
+fn start(mock: &Mock, log: &Log) -> Box<dyn Session> {
+    tracer(mock).start(&Options::default(), Box::new(log.clone())).unwrap()
+}
+
+fn trace_with(mock: &Mock, options: &Options, program: impl FnOnce(&Mock)) -> Seen {
+    let log = Log::default();
+    let session = tracer(mock).start(options, Box::new(log.clone())).unwrap();
+    program(mock);
+    session.stop().unwrap();
+    let seen = log.take();
+    assert_eq!(seen.end, Some(None));
+    seen
+}
+
+fn trace(definitions: &[&str], program: impl FnOnce(&Mock)) -> Seen {
+    trace_with(&Mock::new(definitions), &Options::default(), program)
+}
+
+#[test]
+fn each_choice_of_calls_gives_its_events_under_kinetos_names() {
+    let device = [
+        "add",
+        "direct",
+        "Memcpy HtoD (Pageable -> Device)",
+        "Memcpy PtoP (Device -> Device)",
+        "Memset (Device)",
+    ];
+    let work =
+        ["cudaLaunchKernel", "cuLaunchKernel", "cudaMemcpyAsync", "cudaDeviceSynchronize", "step"];
+    let rest = ["cudaGetDevice", "Context Sync", "Buffer Flush"];
+    alone(|| {
+        for mock in [Mock::new(&["VERSION=18"]), Mock::new(&[])] {
+            for (calls, mut expected) in [
+                (Calls::None, device.to_vec()),
+                (Calls::Work, [device, work].concat()),
+                (Calls::All, [&device[..], &work, &rest].concat()),
+            ] {
+                let options = Options::default().with_calls(calls);
+                let seen = trace_with(&mock, &options, Mock::run_program);
+                let mut names = seen.names();
+                names.sort();
+                expected.sort();
+                assert_eq!((names, seen.warnings.len(), seen.dropped), (expected, 0, 0));
+            }
+        }
+    });
+}
+
+#[test]
+fn events_carry_their_details_and_devices_are_described() {
+    alone(|| {
+        let seen = trace(&[], |mock| {
+            let _id = ExternalId::push(mock.cupti, ExternalKind::CUSTOM0, 77).unwrap();
+            mock.run_program();
+        });
+        let (call, kernel) = (seen.named("cudaLaunchKernel"), seen.named("add"));
+        assert_eq!((call.place, call.submits), (Place::Thread(thread_id().into()), true));
+        assert_eq!((call.correlation, kernel.correlation, kernel.external_id), (2, 2, Some(77)));
+        let launch = kernel.launch.unwrap();
+        assert_eq!(
+            (launch.grid, launch.block, launch.shared_bytes),
+            ([2, 3, 4], [32, 5, 6], Some(128))
+        );
+        assert!(!seen.named("cudaDeviceSynchronize").submits);
+        assert_eq!(seen.named("cuLaunchKernel").kind, Kind::DriverCall);
+        let copy = seen.named("Memcpy PtoP (Device -> Device)");
+        assert_eq!((copy.bytes, copy.peer), (Some(2048), Some(Peer { from: 0, to: 1 })));
+        let (range, call) = (seen.named("step").span.unwrap(), call.span.unwrap());
+        assert!(range.start() <= call.start() && call.end() <= range.end());
+        assert_eq!(seen.devices[1].properties["name"], "Mock GPU 1");
+        assert_eq!(seen.devices[1].properties["numSms"], 132);
+    });
+}
+
+#[test]
+fn the_runtimes_version_is_given_only_if_the_program_loaded_it() {
+    alone(|| {
+        let versions =
+            || serde_json::to_string(&trace(&[], |_| {}).source.unwrap().versions).unwrap();
+        assert_eq!(versions(), r#"{"cuda_driver_version":13000,"cupti_version":130001}"#);
+        // SAFETY: the mock behaves as the runtime does.
+        unsafe { cupti::Runtime::open(nvidia::mock_runtime(12080)) }.unwrap();
+        assert!(versions().contains(r#""cuda_runtime_version":12080"#));
+    });
+}
+
+#[test]
+fn an_unsuitable_cupti_is_named_in_a_warning() {
+    alone(|| {
+        let mock = Mock::new(&["NO_KERNELS", "VERSION=26"]);
+        let seen = trace_with(&mock, &Options::default(), |mock| mock.launch(c"unseen"));
+        let [warning] = &seen.warnings[..] else { panic!("{:?}", seen.warnings) };
+        for words in ["no kernel", mock.cupti.path(), "CUPTI 12.8", "CUDA 13.0"] {
+            assert!(warning.contains(words), "{warning}");
+        }
+        let seen = trace(&["VERSION=150000"], |mock| mock.launch(c"seen"));
+        assert!(seen.warnings[0].contains("newer") && seen.names().contains(&"seen"));
+    });
+}
+
+#[test]
+fn a_refusal_has_its_kind_and_gives_the_sink_nothing() {
+    alone(|| {
+        for (definition, kind) in [
+            ("REGISTER_RESULT=39", ErrorKind::Busy),
+            ("REGISTER_RESULT=35", ErrorKind::Denied),
+            ("REGISTER_RESULT=15", ErrorKind::Unavailable),
+            ("REFUSED_KIND=12", ErrorKind::Failed),
+        ] {
+            let (mock, log) = (Mock::new(&[definition]), Log::default());
+            let error = tracer(&mock).start(&Options::default(), Box::new(log.clone())).err();
+            assert_eq!(error.map(|it| it.kind()), Some(kind));
+            let seen = log.take();
+            assert!(seen.source.is_none() && seen.end.is_none() && mock.enabled() == 0);
+        }
+    });
+}
+
+#[test]
+fn a_takeover_ends_the_sink_as_incomplete() {
+    alone(|| {
+        let (mock, log) = (Mock::new(&[]), Log::default());
+        let mut session = start(&mock, &log);
+        mock.launch(c"ours");
+        session.flush().unwrap();
+        mock.take_over();
+        assert_eq!(session.stop().unwrap_err().kind(), ErrorKind::Busy);
+        let seen = log.take();
+        assert_eq!(seen.names(), ["cudaLaunchKernel", "ours"]);
+        assert!(seen.end.unwrap().unwrap().contains("its own profiler"));
+    });
+}
+
+#[test]
+fn a_forked_child_gives_the_sink_nothing() {
+    alone(|| {
+        let (mock, log) = (Mock::new(&[]), Log::default());
+        let mut session = Some(start(&mock, &log));
+        mock.launch(c"parent");
+        in_fork(|| session.take().unwrap().stop().is_ok() && log.take().source.is_none());
+        drop(session);
+        assert_eq!(log.take().names(), ["cudaLaunchKernel", "parent"]);
+    });
+}
+
+#[test]
+fn records_past_the_cap_are_counted() {
+    alone(|| {
+        for version in ["VERSION=26", "VERSION=27"] {
+            let options = Options::default().with_memory_cap_bytes(4096);
+            let seen = trace_with(&Mock::new(&[version]), &options, |mock| {
+                (0..5_000).for_each(|_| mock.launch(c"k"));
+            });
+            assert!(seen.dropped > 0);
+            assert_eq!(seen.count + seen.dropped, 10_000);
+        }
+    });
+}
+
+#[test]
+fn times_are_exact_or_absent() {
+    alone(|| {
+        let at = 1_800_000_000_000_000_000;
+        let times =
+            [(0, 0), (at, 0), (at, at - 1), (at, at + 100), (at + 1, at + 2), (at + 73, at + 99)];
+        let seen = trace(&[], |mock| times.iter().for_each(|&it| mock.kernel(Some(c"k"), it)));
+        let spans =
+            Vec::from_iter(seen.events.iter().map(|it| it.1.span.map(|s| (s.start(), s.end()))));
+        assert_eq!(spans, [None, None, None, Some(times[3]), Some(times[4]), Some(times[5])]);
+    });
+}
+
+#[test]
+fn a_clock_that_counts_from_boot_becomes_unix_time() {
+    alone(|| {
+        let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64;
+        let before = now();
+        let seen = trace(&["BOOT_CLOCK"], |mock| mock.launch(c"k"));
+        assert!((before..now()).contains(&seen.named("k").span.unwrap().start()));
+    });
+}
+
+#[test]
+fn awkward_names_arrive_as_text() {
+    alone(|| {
+        let long = "x".repeat(64 << 10);
+        let seen = trace(&[], |mock| {
+            let long = CString::new(&*long).unwrap();
+            for name in [Some(c"\"\\\n"), Some(c"\xff\xfe"), Some(&long), None] {
+                mock.kernel(name, (1, 2));
+            }
+        });
+        assert_eq!(seen.names(), ["\"\\\n", "\u{fffd}\u{fffd}", &long, "unknown"]);
+    });
+}
+
+#[test]
+fn a_graphs_kernels_share_their_launchs_ids() {
+    alone(|| {
+        let seen = trace(&[], |mock| {
+            let _id = ExternalId::push(mock.cupti, ExternalKind::CUSTOM0, 5).unwrap();
+            mock.launch_graph();
+        });
+        let ids = seen
+            .events
+            .iter()
+            .map(|(_, it)| (it.correlation, it.external_id, it.graph.map(|it| it.node)));
+        assert_eq!(
+            Vec::from_iter(ids),
+            [None, Some(1), Some(2), Some(3)].map(|node| (1, Some(5), node))
+        );
+    });
+}
+
+#[test]
+fn a_long_run_allocates_nothing_for_its_events() {
+    alone(|| {
+        let (mock, log) = (Mock::new(&[]), Log::counting());
+        let mut session = start(&mock, &log);
+        let _id = ExternalId::push(mock.cupti, ExternalKind::CUSTOM0, 5).unwrap();
+        mock.run_program();
+        session.flush().unwrap();
+        let before = ALLOCATIONS.load(Relaxed);
+        for _ in 0..100 {
+            (0..1_000).for_each(|_| mock.launch_graph());
+            (0..10).for_each(|_| mock.run_program());
+            session.flush().unwrap();
+        }
+        assert!(ALLOCATIONS.load(Relaxed) - before < 10);
+        assert_eq!(log.take().count, 410_010);
+    });
+}
+
+#[test]
+fn ranges_join_in_either_order_and_endless_ones_take_bounded_memory() {
+    const MARK: u32 = 1;
+    const START: u32 = 2;
+    const END: u32 = 4;
+    alone(|| {
+        let seen = trace(&[], |mock| {
+            mock.marker(MARK, 1, Some(c"mark"));
+            mock.marker(END, 2, None);
+            mock.marker(START, 2, Some(c"reversed"));
+            mock.marker(START, 3, Some(c"endless"));
+            mock.marker(END, 4, None);
+        });
+        assert_eq!(seen.names(), ["mark", "reversed", "endless"]);
+        assert_eq!(
+            (seen.named("mark").span.unwrap().duration(), seen.named("endless").span),
+            (0, None)
+        );
+
+        let (mock, log) = (Mock::new(&[]), Log::counting());
+        let mut session = start(&mock, &log);
+        let before = LIVE_BYTES.load(Relaxed);
+        (0..200_000).for_each(|id| mock.marker(START, id, Some(c"endless")));
+        session.flush().unwrap();
+        assert!(LIVE_BYTES.load(Relaxed) - before < 5 << 20);
+        session.stop().unwrap();
+        assert_eq!(log.take().count, 200_000);
+    });
+}
+
+#[test]
+fn a_thousand_sessions_lose_nothing_and_leak_nothing() {
+    alone(|| {
+        let mock = Mock::new(&[]);
+        let cycle =
+            || assert_eq!(trace_with(&mock, &Options::default(), Mock::run_program).count, 10);
+        cycle();
+        let before = LIVE_BYTES.load(Relaxed);
+        (1..1_000).for_each(|_| cycle());
+        // The last session's threads may still be on their way out.
+        assert!(LIVE_BYTES.load(Relaxed) - before < 16 << 10);
+        assert_eq!(mock.enabled(), 0);
+    });
+}
