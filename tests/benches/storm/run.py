@@ -1,121 +1,143 @@
 """Measures gpuscope beside a C floor and Kineto on a launch storm. Needs an NVIDIA GPU.
 
-usage: run.py GPUSCOPE [--rounds N] [--launches N...] [--only VARIANT...]
+usage: run.py GPUSCOPE [--processes N] [--launches N...] [--only VARIANT...]
 """
 
 import argparse
-import json
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).resolve().parent
 CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+CORES = {0, 1, 2, 3}
 BATCH = 10_000
+ROUNDS = 15
 TIMED = ["untraced", "floor-kernels", "kernels-only", "floor", "pftrace", "json", "kineto"]
-LONG = ["untraced", "pftrace", "json", "json.gz", "kineto"]
+LONG = [("untraced", "exit"), ("untraced", "return"), ("pftrace", "exit"), ("pftrace", "return"),
+        ("json", "exit"), ("json.gz", "exit"), ("kineto", "export")]
 # Kineto would need tens of gigabytes, and JSON as much disk.
-LONGEST = ["untraced", "pftrace"]
+LONGEST = [("pftrace", "exit")]
 
 
-@dataclass
-class Run:
-    micros: float
-    tail_seconds: float
-    peak_mib: float
-    file_mb: float
-    counts: str
+class Storm:
+    """One process of one variant, which launches only when told to."""
+
+    def __init__(self, gpuscope: str, scratch: Path, variant: str) -> None:
+        extension = {"kineto": "json", "kernels-only": "pftrace"}.get(variant, variant)
+        self.file = Path(tempfile.mkdtemp(dir=scratch)) / f"trace.{extension}"
+        self.peak_kib: dict[str, int] = {}
+        command, variables = [sys.executable, str(HERE / "storm.py")], dict(os.environ)
+        if variant.startswith("floor"):
+            variables["CUDA_INJECTION64_PATH"] = str(scratch / f"{variant}.so")
+        elif variant == "kineto":
+            command.append("kineto")
+        elif variant != "untraced":
+            flags = ["--kernels-only"] if variant == "kernels-only" else []
+            command = [gpuscope, "trace", *flags, "-o", str(self.file), "--", *command]
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(command, env=variables, stdin=pipe, stdout=pipe, stderr=pipe, text=True, bufsize=1)
+
+    def pids(self) -> list[str]:
+        pid = self.process.pid
+        return [str(pid), *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+    def pin(self) -> None:
+        """Puts every thread on the four cores, and the launching one on the first of them."""
+        for pid in self.pids():
+            for thread in Path(f"/proc/{pid}/task").iterdir():
+                os.sched_setaffinity(int(thread.name), CORES)
+        os.sched_setaffinity(int(self.pids()[-1]), {min(CORES)})
+
+    def ask(self, order: str) -> float:
+        self.process.stdin.write(order + "\n")
+        if answer := self.process.stdout.readline():
+            return float(answer)
+        raise RuntimeError(self.process.stderr.read())
+
+    def note_memory(self) -> None:
+        try:
+            for pid in self.pids():
+                if peak := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
+                    self.peak_kib[pid] = int(peak[1])
+        except OSError:
+            pass  # It has just exited.
+
+    def counts(self) -> str:
+        found = re.search(r"\d+ events, \d+ dropped", self.process.communicate()[1])
+        return found[0] if found else ""
 
 
-def build_floors(folder: Path) -> None:
+def build_floors(scratch: Path) -> None:
     for name, flags in [("floor-kernels", []), ("floor", ["-DCALLS"])]:
         subprocess.run(
             ["cc", "-O2", "-shared", "-fPIC", *flags, f"-I{CUDA}/include", HERE / "floor.c",
-             f"-L{CUDA}/lib64", "-lcupti", "-o", folder / f"{name}.so"],
+             f"-L{CUDA}/lib64", "-lcupti", "-o", scratch / f"{name}.so"],
             check=True,
         )
 
 
-def note_peaks(pid: int, peaks: dict[int, int]) -> None:
-    """Records the peak resident size, in KiB, of a process and its children."""
-    try:
-        peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except OSError:
-        return
-    if peak:
-        peaks[pid] = int(peak[1])
-    for child in children:
-        note_peaks(int(child), peaks)
+def start_all(gpuscope: str, scratch: Path, variants: list[str]) -> list[Storm]:
+    storms = [Storm(gpuscope, scratch, variant) for variant in variants]
+    for storm in storms:
+        storm.ask("run 1")
+        storm.pin()
+    return storms
 
 
-def measure(gpuscope: str, folder: Path, variant: str, launches: int, export: bool) -> Run:
-    command = [sys.executable, str(HERE / "storm.py"), str(launches // BATCH)]
-    variables = dict(os.environ)
-    file = folder / ("trace." + {"kineto": "json", "kernels-only": "pftrace"}.get(variant, variant))
-    if variant.startswith("floor"):
-        variables["CUDA_INJECTION64_PATH"] = str(folder / f"{variant}.so")
-    elif variant == "kineto":
-        command.append(str(file) if export else "")
-    elif variant != "untraced":
-        flags = ["--kernels-only"] if variant == "kernels-only" else []
-        command = [gpuscope, "trace", *flags, "-o", str(file), "--", *command]
+def time_launches(gpuscope: str, scratch: Path, variants: list[str], processes: int) -> None:
+    """The processes take turns batch by batch, so that the machine's drift affects all alike."""
+    storms = start_all(gpuscope, scratch, variants * processes)
+    rounds = [[storm.ask(f"run {BATCH}") for storm in storms] for _ in range(ROUNDS)]
+    medians = [median(batches) for batches in zip(*rounds)]
+    for storm in storms:
+        storm.ask("exit")
+    counts = [storm.counts() for storm in storms]
+    print("Microseconds per launch: the median, then each process")
+    for index, variant in enumerate(variants):
+        own = medians[index :: len(variants)]
+        print(f"  {variant:14} {median(own):6.2f}  ", *(f"{it:.2f}" for it in own), "", counts[index])
 
-    peaks: dict[int, int] = {}
-    process = subprocess.Popen(
-        ["taskset", "-c", "0-3", *command],
-        env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
-    )
-    while process.poll() is None:
-        if export:
-            note_peaks(process.pid, peaks)
-        time.sleep(0.01)
-    ended = time.time()
-    output, errors = process.communicate()
-    if process.returncode != 0:
-        raise RuntimeError(f"{variant} failed: {errors}")
-    result = json.loads(output)
-    size = file.stat().st_size if file.exists() else 0
-    file.unlink(missing_ok=True)
-    counts = re.search(r"\d+ events, \d+ dropped", errors)
-    tail = result.get("finished", ended) - result["last_launch"]
-    return Run(result["micros"], tail, sum(peaks.values()) / 1024, size / 1e6, counts[0] if counts else "")
+
+def time_long_runs(gpuscope: str, scratch: Path, cases: list[tuple[str, str]], launches: int) -> None:
+    print(f"{launches:,} launches: us each, seconds to the finished file, peak MiB, file MB")
+    for (variant, ending), storm in zip(cases, start_all(gpuscope, scratch, [it for it, _ in cases])):
+        micros = storm.ask(f"run {launches}")
+        last_launch = time.time()
+        storm.process.stdin.write(f"{ending} {storm.file}\n")
+        while storm.process.poll() is None:
+            storm.note_memory()
+            time.sleep(0.002)
+        finished = float(storm.process.stdout.readline()) if ending == "export" else time.time()
+        size = storm.file.stat().st_size if storm.file.exists() else 0
+        storm.file.unlink(missing_ok=True)
+        print(f"  {variant:9} {ending:7} {micros:6.2f} {finished - last_launch:7.3f}"
+              f" {sum(storm.peak_kib.values()) / 1024:8.1f} {size / 1e6:8.1f}  {storm.counts()}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("gpuscope")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--processes", type=int, default=5)
     parser.add_argument("--launches", type=int, nargs="*", default=[1_000_000, 10_000_000])
-    parser.add_argument("--only", nargs="*", default=TIMED + LONG)
+    parser.add_argument("--only", nargs="*", default=[*TIMED, "json.gz"])
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        build_floors(folder)
-        samples: dict[str, list[float]] = {name: [] for name in TIMED if name in arguments.only}
-        for _ in range(arguments.rounds):
-            for name, times in samples.items():
-                times.append(measure(arguments.gpuscope, folder, name, 10 * BATCH, False).micros)
-        print("Microseconds per launch: the median, then each process")
-        for name, times in samples.items():
-            if times:
-                print(f"  {name:14} {statistics.median(times):6.2f}  ", *(f"{it:.2f}" for it in times))
-
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        build_floors(scratch)
+        if arguments.processes:
+            variants = [variant for variant in TIMED if variant in arguments.only]
+            time_launches(arguments.gpuscope, scratch, variants, arguments.processes)
         for launches in arguments.launches:
-            print(f"{launches:,} launches: us each, seconds to the finished file, peak MiB, file MB")
-            for name in LONG if launches <= 1_000_000 else LONGEST:
-                if name in arguments.only:
-                    run = measure(arguments.gpuscope, folder, name, launches, True)
-                    print(f"  {name:14} {run.micros:6.2f} {run.tail_seconds:7.3f} {run.peak_mib:8.1f}"
-                          f" {run.file_mb:8.1f}  {run.counts}")
+            cases = [case for case in (LONG if launches <= 1_000_000 else LONGEST) if case[0] in arguments.only]
+            time_long_runs(arguments.gpuscope, scratch, cases, launches)
 
 
 main()

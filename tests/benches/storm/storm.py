@@ -1,14 +1,18 @@
-"""Launches tiny kernels from PyTorch as fast as it can. usage: storm.py BATCHES [KINETO_TRACE]"""
+"""Launches tiny kernels from PyTorch as fast as it can, as its standard input directs.
 
-import json
+usage: storm.py [kineto]
+  run N        launch N kernels, and print the microseconds that each took
+  export FILE  stop Kineto and write its trace, print the time, and exit
+  exit         print the time, and call C's exit()
+  return       print the time, and let the interpreter shut down
+"""
+
+import ctypes
 import os
-import statistics
 import sys
 import time
 
 import torch
-
-BATCH = 10_000
 
 
 def batch(tensor: torch.Tensor, launches: int) -> float:
@@ -19,22 +23,24 @@ def batch(tensor: torch.Tensor, launches: int) -> float:
     return (time.perf_counter() - start) / launches * 1e6
 
 
-def main(batches: int, kineto_trace: str | None) -> None:
+def main() -> None:
     tensor = torch.zeros(1024, device="cuda")
     batch(tensor, 2000)
-    profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
-    if kineto_trace is not None:
+    if sys.argv[1:]:
+        profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
         profiler.start()
-    micros = statistics.median(batch(tensor, BATCH) for _ in range(batches))
-    result = {"micros": micros, "last_launch": time.time()}
-    if kineto_trace:
-        profiler.stop()
-        profiler.export_chrome_trace(kineto_trace)
-        result["finished"] = time.time()
-    print(json.dumps(result), flush=True)
-    if kineto_trace is not None:
-        # Kineto's teardown takes long, and is no part of any figure.
-        os._exit(0)
+    for line in sys.stdin:
+        order, _, argument = line.strip().partition(" ")
+        if order == "run":
+            print(batch(tensor, int(argument)), flush=True)
+            continue
+        if order == "export":
+            profiler.stop()
+            profiler.export_chrome_trace(argument)
+        print(time.time(), flush=True)
+        if order == "return":
+            return
+        (os._exit if sys.argv[1:] else ctypes.CDLL(None).exit)(0)
 
 
-main(int(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else None)
+main()
