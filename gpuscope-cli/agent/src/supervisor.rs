@@ -1,7 +1,7 @@
 //! Starts, flushes and stops one vendor's session on the command's behalf.
 
 use crate::connection::Connection;
-use gpuscope::trace::wire::{Sender, Settings};
+use gpuscope::trace::wire::Settings;
 use gpuscope::trace::{ErrorKind, Session, Tracer};
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 use std::{env, mem, process, ptr, thread};
 
-/// The most that a killed program loses.
+/// About what a killed program loses.
 const FLUSH_PERIOD: Duration = Duration::from_millis(250);
 
 /// One vendor's session in this process.
@@ -36,18 +36,21 @@ impl Slot {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn start(&self, tracer: &dyn Tracer, settings: &Settings, connection: &Connection) {
+    fn start(&'static self, tracer: &dyn Tracer, settings: &Settings, connection: &Connection) {
         let mut state = self.state();
         if let State::Waiting = *state {
-            let sink = Box::new(Sender::new(connection.clone()));
-            *state =
-                tracer.start(&settings.options, sink).map(State::Running).unwrap_or_else(|error| {
-                    if error.kind() != ErrorKind::NoDevice {
-                        let why = format!("{} devices were not traced: {error}", tracer.vendor());
-                        Sender::new(connection.clone()).unusable(&why);
-                    }
+            *state = match tracer.start(&settings.options, Box::new(connection.sender().starting()))
+            {
+                Ok(session) => State::Running(session),
+                Err(error) => {
+                    let why = format!("{} devices were not traced: {error}", tracer.vendor());
+                    connection
+                        .sender()
+                        .not_started((error.kind() != ErrorKind::NoDevice).then_some(&why));
                     State::Stopped
-                });
+                }
+            };
+            stop_at_exit(self);
         }
     }
 
@@ -60,7 +63,7 @@ impl Slot {
         }
     }
 
-    fn supervise(&self, tracer: &dyn Tracer, settings: &Settings, connection: &Connection) {
+    fn supervise(&'static self, tracer: &dyn Tracer, settings: &Settings, connection: &Connection) {
         while let Some(delay) = time_until(settings.start_at) {
             if connection.is_closed_within(delay) {
                 return;
@@ -92,8 +95,10 @@ pub(crate) fn attach(slot: &'static Slot, tracer: fn() -> Box<dyn Tracer>) {
         let tracer = tracer();
         if time_until(settings.start_at).is_none() {
             slot.start(&*tracer, &settings, &connection);
+        } else {
+            // So that the tracer cannot start while the process exits.
+            stop_at_exit(slot);
         }
-        stop_at_exit(slot);
         spawn_deaf(move || slot.supervise(&*tracer, &settings, &connection));
         Some(())
     };

@@ -149,7 +149,8 @@ fn a_killed_program_leaves_what_was_flushed_and_its_signal_is_ours() {
     let _input = gpuscope.stdin.take();
     assert_eq!(gpuscope.wait().unwrap().signal(), Some(9));
     assert_eq!(kernels_and_completeness(&bench.load("trace.json")), (10, false));
-    assert_eq!(bench.run("trace -- app init abort").0.status.signal(), Some(6));
+    assert_eq!(bench.run("trace -- app init launch:5:a abort").0.status.signal(), Some(6));
+    assert!(!kernels_and_completeness(&bench.load("trace.json")).1);
 }
 
 #[test]
@@ -185,7 +186,7 @@ fn a_process_that_outlives_the_command_is_not_waited_for() {
     let (mut gpuscope, _) = bench.start(&format!("trace -- {job}"));
     let _input = gpuscope.stdin.take();
     assert!(gpuscope.wait().unwrap().success());
-    assert_eq!(events(&bench.load("trace.json"), "kernel").len(), 5);
+    assert_eq!(kernels_and_completeness(&bench.load("trace.json")), (5, false));
 }
 
 #[test]

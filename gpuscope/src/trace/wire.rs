@@ -5,6 +5,8 @@ use super::{Event, Options, Rank, Sink, Source, TracedDevice, Vendor};
 use crate::{Uuid, Version, Versions};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 /// Fewer, larger writes keep the vendor's thread out of the kernel.
@@ -44,23 +46,34 @@ enum Message<'a> {
     Dropped(u64),
     Warning(&'a str),
     End(Option<&'a str>),
-    Unusable(&'a str),
+    /// A tracer is about to start in this process, so silence from now on is a loss.
+    Starting(u32),
+    NotStarted(Option<&'a str>),
 }
 
 /// A sink that writes each call as a message. Once a write has failed, it discards.
 pub struct Sender<W> {
     output: Option<W>,
     batch: Vec<u8>,
+    is_cut_short: Arc<AtomicBool>,
 }
 
 impl<W: Write + Send> Sender<W> {
-    pub fn new(output: W) -> Self {
-        Self { output: Some(output), batch: Vec::new() }
+    /// If `is_cut_short` is set by the end, the process has outlived the command.
+    pub fn new(output: W, is_cut_short: Arc<AtomicBool>) -> Self {
+        Self { output: Some(output), batch: Vec::new(), is_cut_short }
     }
 
-    /// Says, in place of everything else, why a tracer did not start.
-    pub fn unusable(mut self, why: &str) {
-        self.send(&Message::Unusable(why));
+    /// Goes before a tracer starts.
+    pub fn starting(mut self) -> Self {
+        self.send(&Message::Starting(std::process::id()));
+        self.flush();
+        self
+    }
+
+    /// Says that the tracer did not start after all, and why if that is a problem.
+    pub fn not_started(mut self, problem: Option<&str>) {
+        self.send(&Message::NotStarted(problem));
         self.flush();
     }
 
@@ -100,7 +113,8 @@ impl<W: Write + Send> Sink for Sender<W> {
     }
 
     fn event(&mut self, event: &Event<'_>) {
-        let name = (0..=LONGEST_NAME.min(event.name.len())).rev().find_map(|end| event.name.get(..end));
+        let name =
+            (0..=LONGEST_NAME.min(event.name.len())).rev().find_map(|end| event.name.get(..end));
         self.send(&Message::Event(Event { name: name.unwrap_or_default(), ..*event }));
     }
 
@@ -118,7 +132,10 @@ impl<W: Write + Send> Sink for Sender<W> {
     }
 
     fn end(&mut self, incomplete: Option<&str>) {
-        self.send(&Message::End(incomplete));
+        let outlived = self.is_cut_short.load(Ordering::Relaxed);
+        let outlived =
+            outlived.then(|| format!("process {} outlived the command", std::process::id()));
+        self.send(&Message::End(incomplete.or(outlived.as_deref())));
         self.flush();
     }
 }
@@ -128,10 +145,13 @@ impl<W: Write + Send> Sink for Sender<W> {
 ///
 /// # Errors
 ///
-/// Why the sender's tracer did not start.
+/// Why no source began, if that lost events.
 pub fn replay(mut input: impl Read, open: impl Fn() -> Box<dyn Sink>) -> Result<(), String> {
     let mut frame = Vec::new();
-    let (mut sink, process) = match next(&mut input, &mut frame) {
+    // Otherwise the process ended before its delay did.
+    let Ok(Message::Starting(pid)) = next(&mut input, &mut frame) else { return Ok(()) };
+    let broke_off = format!("process {pid} ended without handing over its last events");
+    let mut sink = match next(&mut input, &mut frame) {
         Ok(Message::Begin { vendor, pid, process_name, rank, versions: listed }) => {
             let mut versions = Versions::default();
             versions.found.extend(listed.into_iter().map(|(key, number, text)| {
@@ -139,11 +159,10 @@ pub fn replay(mut input: impl Read, open: impl Fn() -> Box<dyn Sink>) -> Result<
             }));
             let mut sink = open();
             sink.begin(&Source { vendor, pid, process_name: process_name.into(), rank, versions });
-            (sink, format!("process {pid} ({process_name})"))
+            sink
         }
-        Ok(Message::Unusable(why)) => return Err(why.to_owned()),
-        // The process ended before its delay did.
-        _ => return Ok(()),
+        Ok(Message::NotStarted(problem)) => return problem.map_or(Ok(()), |it| Err(it.into())),
+        _ => return Err(broke_off),
     };
     loop {
         match next(&mut input, &mut frame) {
@@ -155,9 +174,7 @@ pub fn replay(mut input: impl Read, open: impl Fn() -> Box<dyn Sink>) -> Result<
             Ok(Message::Dropped(count)) => sink.dropped(count),
             Ok(Message::Warning(text)) => sink.warning(text),
             Ok(Message::End(incomplete)) => break sink.end(incomplete),
-            Ok(Message::Begin { .. } | Message::Unusable(_)) | Err(_) => {
-                break sink.end(Some(&format!("{process} ended without handing over its last events")));
-            }
+            Ok(_) | Err(_) => break sink.end(Some(&broke_off)),
         }
     }
     Ok(())
@@ -195,7 +212,7 @@ mod tests {
 
     fn round_trip(names: &[&str], keep: impl Fn(usize) -> usize) -> Vec<String> {
         let mut bytes = Vec::new();
-        let mut sender = Sender::new(&mut bytes);
+        let mut sender = Sender::new(&mut bytes, Arc::default()).starting();
         sender.begin(&Source::this_process(Vendor::Other, Versions::default()));
         for name in names {
             sender.event(&Event::new(Kind::Range, name, Place::Thread(1), Span::new(1, 2)));
