@@ -31,8 +31,12 @@
 //!
 //! CUPTI has one pair of buffer callbacks, and gives them to whoever registered last, with no
 //! error. So a profiler that starts during a session takes the records, and [`Session::stop`]
-//! reports [`Error::TakenOver`](crate::Error::TakenOver). A session does not subscribe, which would
-//! lock other tools out. To be refused while one is attached, start a
+//! reports [`Error::TakenOver`](crate::Error::TakenOver) if that profiler changed CUPTI's clock, as
+//! PyTorch's does, if it got one of the session's buffers, or if [`Session::check_takeover`] found
+//! it. It may lose its first records to a buffer of the session's.
+//!
+//! A session does not subscribe, which would lock other tools out. To be refused while one is
+//! attached, start a
 //! [`Subscriber`](crate::callback::Subscriber) first.
 
 mod batch;
@@ -44,6 +48,7 @@ mod record;
 mod session;
 mod stop;
 mod switches;
+mod takeover;
 mod work;
 
 pub use batch::{Batch, Handler};

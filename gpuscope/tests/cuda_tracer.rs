@@ -219,6 +219,7 @@ fn a_takeover_ends_the_sink_as_incomplete() {
         mock.launch(c"ours");
         session.flush().unwrap();
         mock.take_over();
+        assert_eq!(session.flush().unwrap_err().kind(), ErrorKind::Busy);
         assert_eq!(session.stop().unwrap_err().kind(), ErrorKind::Busy);
         let seen = log.take();
         assert_eq!(seen.names(), ["cudaLaunchKernel", "ours"]);

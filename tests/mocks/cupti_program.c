@@ -9,7 +9,7 @@ enum { CONTEXT = 1, STREAM = 7, GRAPH = 3, DURATION = 1000 };
     .correlationId = correlation
 #define EMIT(record, name) (kinds[record.kind] ? emit(&record, sizeof record, name) : (void)0)
 
-static _Atomic uint64_t other_tools_records;
+static _Atomic uint64_t other_tools_records, other_tools_calls;
 
 static uint32_t thread_id(void) {
     return uses_system_ids ? (uint32_t)gettid() : (uint32_t)pthread_self();
@@ -29,7 +29,9 @@ static uint32_t call(CUpti_CallbackDomain domain, uint32_t id) {
             callback(NULL, domain, id, &data);
         }
     }
-    if (!recorded[domain][id]) {
+    bool is_runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    uint32_t kind = is_runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
+    if (!recorded[domain][id] || (CUDA_STARTED && !kinds[kind])) {
         return correlation;
     }
     if (external_depth > 0) {
@@ -40,9 +42,8 @@ static uint32_t call(CUpti_CallbackDomain domain, uint32_t id) {
         };
         EMIT(link, NULL);
     }
-    bool is_runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
     CUpti_ActivityAPI record = {
-        .kind = is_runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER,
+        .kind = kind,
         .cbid = id,
         .start = start,
         .end = now(),
@@ -192,6 +193,7 @@ void mock_return(const uint8_t *contents, size_t length, int times) {
 }
 
 static void other_tool_lends(uint8_t **bytes, size_t *size, size_t *most_records) {
+    other_tools_calls++;
     *size = 1 << 16;
     *bytes = malloc(*size);
 }
@@ -199,6 +201,7 @@ static void other_tool_lends(uint8_t **bytes, size_t *size, size_t *most_records
 // Like NVIDIA's samples, it frees whatever buffer it is given.
 static void other_tool_reads(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
                              size_t valid) {
+    other_tools_calls++;
     CUpti_Activity *record = NULL;
     while (cuptiActivityGetNextRecord(bytes, valid, &record) == CUPTI_SUCCESS) {
         other_tools_records += record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
@@ -210,6 +213,16 @@ static void other_tool_reads(CUcontext context, uint32_t stream, uint8_t *bytes,
 void mock_take_over(void) {
     cuptiActivityRegisterCallbacks(other_tool_lends, other_tool_reads);
     cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+// Starts a profiler that, like PyTorch's, also gives CUPTI another clock.
+void mock_take_over_with_clock(void) {
+    uses_cycle_clock = true;
+    mock_take_over();
+}
+
+uint64_t mock_other_tools_calls(void) {
+    return other_tools_calls;
 }
 
 uint64_t mock_other_tools_kernels(void) {

@@ -7,6 +7,7 @@
 //   SUBSCRIBE_RESULT   what cuptiSubscribe returns
 //   REFUSED_KIND       a kind that cannot be enabled
 //   NO_KERNELS         launches leave no kernel record, as on a GPU that is too new
+//   CUDA_STARTED       a function's switch needs its kind to be on, as in 12.9 and 13.0
 //   BOOT_CLOCK         the clock counts from boot, and runs 50 ppm fast
 
 #define _GNU_SOURCE
@@ -33,11 +34,17 @@
 #ifndef NO_KERNELS
 #define NO_KERNELS 0
 #endif
+#ifndef CUDA_STARTED
+#define CUDA_STARTED 0
+#endif
 #ifndef BOOT_CLOCK
 #define BOOT_CLOCK 0
 #endif
 
 enum { KINDS = 64, FUNCTIONS = 1024, DOMAINS = 3, STACK_DEPTH = 8, DEVICE_RECORD_BYTES = 184 };
+
+// A driver function that CUPTI can name, but not switch on.
+enum { TOO_NEW_FOR_DRIVER = 1000 };
 
 // A name that a record points to. It is overwritten once its buffer has been returned.
 struct text {
@@ -62,7 +69,7 @@ static CUpti_BuffersCallbackCompleteFunc complete;
 static _Thread_local bool is_worker;
 
 static atomic_bool kinds[KINDS], recorded[DOMAINS][FUNCTIONS], subscribed[DOMAINS][FUNCTIONS];
-static atomic_bool uses_system_ids;
+static atomic_bool uses_system_ids, uses_cycle_clock;
 static _Atomic CUpti_CallbackFunc subscriber_callback;
 static _Atomic uint64_t produced, unreported_drops, finalizations;
 static _Thread_local uint64_t external_ids[STACK_DEPTH];
@@ -77,7 +84,7 @@ static void require(bool condition, const char *rule) {
 
 static uint64_t now(void) {
     struct timespec time;
-    clock_gettime(BOOT_CLOCK ? CLOCK_MONOTONIC : CLOCK_REALTIME, &time);
+    clock_gettime(BOOT_CLOCK || uses_cycle_clock ? CLOCK_MONOTONIC : CLOCK_REALTIME, &time);
     uint64_t nanoseconds = time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
     return nanoseconds + (BOOT_CLOCK ? nanoseconds / 20000 : 0);
 }
@@ -302,6 +309,9 @@ CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) {
 }
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) {
+    if (id == TOO_NEW_FOR_DRIVER) {
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
     recorded[CUPTI_CB_DOMAIN_DRIVER_API][id] = on;
     return CUPTI_SUCCESS;
 }
@@ -331,6 +341,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         NAMED(RUNTIME, cudaGetDevice_v3020),         NAMED(RUNTIME, cudaMemcpyAsync_v3020),
         NAMED(RUNTIME, cudaDeviceSynchronize_v3020), NAMED(RUNTIME, cudaLaunchKernel_v7000),
         NAMED(RUNTIME, cudaGraphLaunch_v10000),      NAMED(DRIVER, cuLaunchKernel),
+        {CUPTI_CB_DOMAIN_DRIVER_API, TOO_NEW_FOR_DRIVER, "cuMemcpyOfTheFuture"},
     };
     for (size_t index = 0; index < sizeof NAMES / sizeof *NAMES; index++) {
         if (NAMES[index].domain == domain && NAMES[index].id == id) {

@@ -43,6 +43,11 @@ impl Shared {
         if SCRATCH.out() > 0 { self.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) } else { Ok(()) }
     }
 
+    /// Whether CUPTI has a buffer of ours, and so need not ask for one.
+    pub(super) fn holds_buffers(&self) -> bool {
+        self.pool.out() + SCRATCH.out() > 0
+    }
+
     pub(super) fn flush(&self, flags: u32) -> Result<()> {
         // SAFETY: it takes no pointer, and callers make sure that they are not in a callback.
         unsafe { call!(self.library.functions(), cuptiActivityFlushAll(flags)) }

@@ -3,10 +3,11 @@
 use super::buffers::{SESSION, Shared};
 use super::stop::Running;
 use super::switches::{Filter, Switches};
+use super::takeover::Watch;
 use super::{Handler, Kind, Statistics};
 use crate::call::call;
 use crate::sys::CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM as SYSTEM_THREAD_IDS;
-use crate::{CuptiVersion, Driver, Error, Function, Library, Result};
+use crate::{CuptiVersion, Device, Error, Function, Library, Result};
 use gpu_load_support::tracing::{BufferPool, Guarded, is_inside_handler, run_within};
 use std::fmt;
 use std::sync::Arc;
@@ -20,9 +21,9 @@ const FIRST_TO_TAKE_REFUSAL: CuptiVersion = CuptiVersion::from_raw(27);
 #[must_use]
 pub struct Builder {
     library: Library,
-    driver: Option<Driver>,
     kinds: Vec<Kind>,
     functions: Vec<Function>,
+    is_early: bool,
     buffer_bytes: usize,
     memory_cap_bytes: usize,
     stop_timeout: Duration,
@@ -39,6 +40,16 @@ impl Builder {
     /// Records the calls to these functions too, which costs less than recording their whole kind.
     pub fn functions(mut self, functions: impl IntoIterator<Item = Function>) -> Self {
         self.functions.extend(functions);
+        self
+    }
+
+    /// Says whether the session starts before the first `cuInit` has returned, as it does in
+    /// `InitializeInjection`. Then [single functions](Builder::functions) are simply switched on.
+    ///
+    /// Before 13.5 that records nothing once CUDA has started, so by default their whole kind is
+    /// switched on and every other function off.
+    pub fn before_cuda_starts(mut self, is_early: bool) -> Self {
+        self.is_early = is_early;
         self
     }
 
@@ -63,13 +74,6 @@ impl Builder {
     /// Sets how long stopping waits for CUPTI and the handler. The default is 30 seconds.
     pub fn stop_timeout(mut self, timeout: Duration) -> Self {
         self.stop_timeout = timeout;
-        self
-    }
-
-    /// Names the driver, if it is not [the system's](Driver::system). Stopping may ask it whether
-    /// it has devices, to tell a quiet CUPTI from one that was taken over.
-    pub fn driver(mut self, driver: Driver) -> Self {
-        self.driver = Some(driver);
         self
     }
 
@@ -111,7 +115,7 @@ impl Builder {
             shared.handler.close(drop);
             return Err(error);
         }
-        let running = Some(Running { claim, switches, driver: self.driver });
+        let running = Some(Running { claim, switches, watch: Watch::new(library) });
         Ok(Session { shared, running, stop_timeout: self.stop_timeout })
     }
 
@@ -122,7 +126,13 @@ impl Builder {
             _ => {}
         }
         self.kinds.iter().try_for_each(|&kind| switches.set_kind(shared, kind, true))?;
-        self.functions.iter().try_for_each(|&it| switches.set_function(shared, it, true))
+        for &function in &self.functions {
+            if !self.is_early {
+                switches.prepare_late(shared, function.api)?;
+            }
+            switches.set_function(shared, function, true)?;
+        }
+        Ok(())
     }
 }
 
@@ -142,9 +152,9 @@ impl Session {
     pub fn builder(library: Library) -> Builder {
         Builder {
             library,
-            driver: None,
             kinds: Vec::new(),
             functions: Vec::new(),
+            is_early: false,
             buffer_bytes: 1 << 20,
             memory_cap_bytes: 64 << 20,
             stop_timeout: Duration::from_secs(30),
@@ -155,10 +165,10 @@ impl Session {
     ///
     /// # Errors
     ///
-    /// [`Error::InsideHandler`], [`Error::Denied`] or [`Error::Call`].
+    /// [`Error::TakenOver`], [`Error::InsideHandler`], [`Error::Denied`] or [`Error::Call`].
     #[doc(alias("cuptiActivityEnable", "cuptiActivityDisable"))]
     pub fn set_kind(&mut self, kind: Kind, on: bool) -> Result<()> {
-        self.steer(|shared, switches| switches.set_kind(shared, kind, on))
+        self.steer(|shared, running| running.switches.set_kind(shared, kind, on))
     }
 
     /// Switches the records of one function on or off.
@@ -168,20 +178,51 @@ impl Session {
     ///
     /// # Errors
     ///
-    /// [`Error::InsideHandler`], or [`Error::Call`] if this release does not know the function.
+    /// [`Error::TakenOver`], [`Error::InsideHandler`], or [`Error::Call`] if this release does not know the function.
     #[doc(alias("cuptiActivityEnableRuntimeApi", "cuptiActivityEnableDriverApi"))]
     pub fn set_function(&mut self, function: Function, on: bool) -> Result<()> {
-        self.steer(|shared, switches| switches.set_function(shared, function, on))
+        self.steer(|shared, running| {
+            if on {
+                running.switches.prepare_late(shared, function.api)?;
+            }
+            running.switches.set_function(shared, function, on)
+        })
     }
 
     /// Delivers every buffer whose records are all complete. It does not wait for a device.
     ///
     /// # Errors
     ///
-    /// [`Error::InsideHandler`] or [`Error::Call`].
+    /// [`Error::TakenOver`], [`Error::InsideHandler`] or [`Error::Call`].
     #[doc(alias = "cuptiActivityFlushAll")]
     pub fn flush(&mut self) -> Result<()> {
-        self.steer(|shared, _| shared.flush(0).map(|()| shared.deliver_empty_batch()))
+        let is_flushed = self.steer(|shared, running| {
+            running.watch.check_clock(shared.library);
+            shared.flush(0).map(|()| shared.deliver_empty_batch())
+        });
+        if is_flushed == Err(Error::TakenOver) {
+            // What this session switched on still makes records. They go to the other tool now,
+            // and not at exit, when it may be half destroyed.
+            let _ = self.shared.flush(0);
+        }
+        is_flushed
+    }
+
+    /// Finds out whether another profiler has taken over, if CUPTI holds none of this session's
+    /// buffers: call it after a flush. Any device will do, as proof that the driver has started.
+    ///
+    /// It makes CUPTI list the devices to whoever has it, so do not call it from an exit hook, when
+    /// that tool may be half destroyed. It also switches [`Kind::DEVICE`] off, and hides it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TakenOver`] or [`Error::InsideHandler`].
+    #[doc(alias = "cuptiActivityEnableAndDump")]
+    pub fn check_takeover(&mut self, _any: Device) -> Result<()> {
+        self.steer(|shared, running| {
+            running.watch.probe(shared);
+            if running.watch.is_taken_over() { Err(Error::TakenOver) } else { Ok(()) }
+        })
     }
 
     /// The totals so far.
@@ -219,11 +260,12 @@ impl Session {
         unsafe { self.end(true) }
     }
 
-    fn steer(&mut self, change: impl FnOnce(&Shared, &mut Switches) -> Result<()>) -> Result<()> {
+    fn steer(&mut self, change: impl FnOnce(&Shared, &mut Running) -> Result<()>) -> Result<()> {
         match self.running.as_mut().filter(|running| !running.claim.is_inherited()) {
             None => Ok(()),
             Some(_) if is_inside_handler() => Err(Error::InsideHandler),
-            Some(running) => change(&self.shared, &mut running.switches),
+            Some(running) if running.watch.is_taken_over() => Err(Error::TakenOver),
+            Some(running) => change(&self.shared, running),
         }
     }
 

@@ -1,19 +1,18 @@
 //! Ends a session without harming a tool that has taken CUPTI over.
 
-use super::Kind;
 use super::buffers::Shared;
-use super::switches::{Switches, switch_kind};
+use super::switches::Switches;
+use super::takeover::Watch;
 use crate::call::call;
 use crate::sys::*;
-use crate::{CuptiResult, Driver, Error, Result, ResultCode};
+use crate::{Error, Result};
 use gpu_load_support::tracing::Claim;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// What only a running session has.
 pub(super) struct Running {
     pub(super) claim: Claim<Shared>,
     pub(super) switches: Switches,
-    pub(super) driver: Option<Driver>,
+    pub(super) watch: Watch,
 }
 
 impl Running {
@@ -21,9 +20,11 @@ impl Running {
     ///
     /// # Safety
     /// If `finalize` is set, the caller upholds `Session::stop_and_finalize`'s conditions.
-    pub(super) unsafe fn stop(self, shared: &Shared, finalize: bool) -> Result<()> {
+    pub(super) unsafe fn stop(mut self, shared: &Shared, finalize: bool) -> Result<()> {
+        self.watch.check_clock(shared.library);
+        self.watch.recall_buffers(shared);
         let mut result = Err(Error::TakenOver);
-        if !is_taken_over(shared, self.driver) {
+        if !self.watch.is_taken_over() {
             let undone = self.switches.undo(shared.library);
             result = undone.and(shared.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
             shared.deliver_empty_batch();
@@ -43,40 +44,4 @@ impl Running {
         drop(self.claim);
         or_panic(result)
     }
-}
-
-/// CUPTI does not say whose callbacks it has, so this makes it call them.
-fn is_taken_over(shared: &Shared, driver: Option<Driver>) -> bool {
-    let before = shared.callbacks.load(Relaxed);
-    let was_called = || shared.callbacks.load(Relaxed) != before;
-    if shared.pool.out() > 0 {
-        return match shared.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED).map_err(|it| it.code()) {
-            Ok(()) => !was_called() && shared.pool.out() > 0,
-            // The other tool has finalised CUPTI.
-            Err(code) => code == Some(ResultCode::Cupti(CuptiResult::INVALID_OPERATION)),
-        };
-    }
-    // With no buffer to return, it is made to ask for one, by listing the devices.
-    shared.filter.devices.store(true, Relaxed);
-    let functions = shared.library.functions();
-    // SAFETY: it takes no pointer.
-    let listed = unsafe { call!(functions, cuptiActivityEnableAndDump(Kind::DEVICE.as_raw())) };
-    if listed.is_err() {
-        return false;
-    }
-    // A scratch buffer that is out would take the records with no request.
-    let is_taken = !was_called() && shared.flush(0).is_ok() && !was_called() && has_devices(driver);
-    if !is_taken {
-        let _ = switch_kind(shared.library, Kind::DEVICE, false);
-    }
-    is_taken
-}
-
-/// This does not start the driver. One that has not started has no devices for CUPTI to list.
-fn has_devices(driver: Option<Driver>) -> bool {
-    let mut count = 0;
-    driver.map_or_else(Driver::system, Ok).is_ok_and(|driver| {
-        // SAFETY: the pointer is to one writable integer.
-        unsafe { call!(driver.functions(), cuDeviceGetCount(&mut count)) }.is_ok() && count > 0
-    })
 }

@@ -3,9 +3,11 @@
 use super::buffers::Shared;
 use super::{Kind, Record};
 use crate::call::call;
-use crate::{Api, CuptiResult, Error, Function, Library, Result, ResultCode};
+use crate::{Api, CuptiResult, CuptiVersion, Error, Function, Library, Result, ResultCode};
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const FIRST_TO_SWITCH_LATE: CuptiVersion = CuptiVersion::from_raw(130_500);
 
 /// The records that CUPTI makes although the handler did not ask for them.
 pub(super) struct Filter {
@@ -51,6 +53,7 @@ impl Switches {
         self.kinds.retain(|&it| it != kind);
         if on {
             self.kinds.push(kind);
+            shared.filter.devices.fetch_and(kind != Kind::DEVICE, Relaxed);
             let api = [Api::Runtime, Api::Driver].into_iter().find(|&api| kind_of(api) == kind);
             api.inspect(|&api| shared.filter.hide_all(api, false));
         }
@@ -72,7 +75,28 @@ impl Switches {
                 }
                 hidden.store(!on, Relaxed);
             }
+            // CUPTI knows the function but the driver is too old for it, so it is never called.
+            Err(error) if error.code() == Some(code) => {}
             Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Once CUDA has started, CUPTI 12.9 and 13.0 accept a function's switch but record nothing
+    /// unless its kind is on. So this switches the kind on, and the other functions off.
+    pub(super) fn prepare_late(&mut self, shared: &Shared, api: Api) -> Result<()> {
+        let library = shared.library;
+        let has_switches = library.functions().cuptiActivityEnableRuntimeApi.is_some();
+        let is_ready = !has_switches || self.kinds.contains(&kind_of(api));
+        if is_ready || library.version()? >= FIRST_TO_SWITCH_LATE {
+            return Ok(());
+        }
+        self.set_kind(shared, kind_of(api), true)?;
+        for (function, _) in library.named_functions(api) {
+            if !self.functions.contains(&function) {
+                // It refuses those that the driver lacks. At worst, more is recorded.
+                let _ = switch_function(library, function, false);
+            }
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use mock::Mock;
 use std::sync::mpsc::{Receiver, channel};
 
 fn builder(mock: &Mock) -> Builder {
-    Session::builder(mock.cupti).driver(mock.driver).kinds(Kind::DEVICE_WORK)
+    Session::builder(mock.cupti).kinds(Kind::DEVICE_WORK)
 }
 
 /// Starts a session that keeps what `pick` makes of each record.

@@ -73,6 +73,8 @@ controls! {
     launch_graph = c"mock_launch_graph"() -> ();
     run_program = c"mock_program"() -> ();
     take_over = c"mock_take_over"() -> ();
+    take_over_with_clock = c"mock_take_over_with_clock"() -> ();
+    other_tools_calls = c"mock_other_tools_calls"() -> u64;
     other_tools_kernels = c"mock_other_tools_kernels"() -> u64;
     produced = c"mock_produced"() -> u64;
     enabled = c"mock_enabled"() -> u64;

@@ -21,9 +21,11 @@ fn can_start_again(mock: &Mock) -> bool {
 #[test]
 fn single_functions_switch_with_or_without_cuptis_help() {
     alone(|| {
-        for version in ["VERSION=18", "VERSION=28"] {
+        let cases = [("VERSION=18", false), ("CUDA_STARTED", false), ("VERSION=28", true)];
+        for (version, is_early) in cases {
             let mock = Mock::new(&[version]);
-            let (mut session, seen) = collect(builder(&mock).functions([LAUNCH]), |it| match it {
+            let chosen = builder(&mock).before_cuda_starts(is_early).functions([LAUNCH]);
+            let (mut session, seen) = collect(chosen, |it| match it {
                 Record::Call(call) => Some(call.function()),
                 _ => None,
             });
@@ -136,28 +138,45 @@ fn stopping_gives_up_on_a_stalled_handler() {
 }
 
 #[test]
-fn a_takeover_is_noticed_and_the_other_tool_keeps_recording() {
-    for launches_before in [0, 1] {
-        alone(|| {
-            let mock = Mock::new(&[]);
-            mock.driver.devices().unwrap();
-            let session = builder(&mock).start(ignore).unwrap();
-            (0..launches_before).for_each(|_| mock.launch(c"ours"));
-            mock.take_over();
-            assert_eq!(session.stop(), Err(Error::TakenOver));
-            mock.launch(c"theirs");
-            assert_eq!(mock.other_tools_kernels(), launches_before + 1);
-        });
-    }
+fn a_takeover_is_noticed_by_a_buffer_that_does_not_come_back() {
+    alone(|| {
+        let mock = Mock::new(&[]);
+        let session = builder(&mock).start(ignore).unwrap();
+        mock.launch(c"ours");
+        mock.take_over();
+        assert_eq!(session.stop(), Err(Error::TakenOver));
+        mock.launch(c"theirs");
+        assert_eq!(mock.other_tools_kernels(), 2);
+    });
 }
 
 #[test]
-fn a_quiet_session_is_no_takeover() {
+fn a_takeover_that_changes_the_clock_is_noticed_without_calling_the_other_tool() {
     alone(|| {
         let mock = Mock::new(&[]);
-        mock.driver.devices().unwrap();
-        assert_eq!(builder(&mock).start(ignore).unwrap().stop(), Ok(Default::default()));
-        assert_eq!(mock.enabled(), 0);
+        let session = builder(&mock).start(ignore).unwrap();
+        mock.launch(c"ours");
+        mock.take_over_with_clock();
+        assert_eq!(session.stop(), Err(Error::TakenOver));
+        assert_eq!((mock.other_tools_calls(), mock.enabled()), (0, 4));
+    });
+}
+
+#[test]
+fn a_check_tells_a_quiet_session_from_one_that_was_taken_over() {
+    alone(|| {
+        let mock = Mock::new(&[]);
+        let device = mock.driver.devices().unwrap()[0];
+        let mut session = builder(&mock).start(ignore).unwrap();
+        assert_eq!(session.check_takeover(device), Ok(()));
+        assert_eq!((session.statistics(), mock.enabled()), (Default::default(), 4));
+        mock.take_over();
+        assert_eq!(session.check_takeover(device), Err(Error::TakenOver));
+        mock.launch(c"theirs");
+        assert_eq!(session.flush(), Err(Error::TakenOver));
+        let calls = mock.other_tools_calls();
+        assert_eq!(session.stop(), Err(Error::TakenOver));
+        assert_eq!((mock.other_tools_kernels(), mock.other_tools_calls()), (1, calls));
     });
 }
 

@@ -18,12 +18,14 @@ use translate::Translator;
 /// flush after that, and a lack of devices is a warning.
 ///
 /// It leaves other profilers free to start. One that does takes CUPTI's records for itself, and
-/// the sink is then ended as incomplete.
+/// the sink is then ended as incomplete. To be sure of noticing, flush now and then, though never
+/// from an exit hook.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct CudaTracer {
     cupti: Option<Library>,
     driver: Option<Driver>,
+    is_early: bool,
 }
 
 impl CudaTracer {
@@ -35,6 +37,13 @@ impl CudaTracer {
     /// Uses this CUPTI instead.
     pub fn with_cupti(mut self, cupti: Library) -> Self {
         self.cupti = Some(cupti);
+        self
+    }
+
+    /// Says whether sessions start before the program's first `cuInit` has returned. See
+    /// [`activity::Builder::before_cuda_starts`].
+    pub fn before_cuda_starts(mut self, is_early: bool) -> Self {
+        self.is_early = is_early;
         self
     }
 
@@ -57,7 +66,7 @@ impl Tracer for CudaTracer {
         let names = Names::new(cupti);
 
         let builder = activity::Session::builder(cupti)
-            .driver(driver)
+            .before_cuda_starts(self.is_early)
             .memory_cap_bytes(options.memory_cap_bytes)
             .kinds(Kind::DEVICE_WORK);
         let annotations = [Kind::MARKER, Kind::EXTERNAL_CORRELATION];
@@ -73,19 +82,24 @@ impl Tracer for CudaTracer {
             Error::new(error.kind(), format_args!("{error} ({})", survey.libraries()))
         })?;
         survey.start();
-        Ok(Box::new(CudaSession(session)))
+        Ok(Box::new(CudaSession { session, survey }))
     }
 }
 
-struct CudaSession(activity::Session);
+struct CudaSession {
+    session: activity::Session,
+    survey: Survey,
+}
 
 impl Session for CudaSession {
     fn flush(&mut self) -> Result<(), Error> {
-        self.0.flush().map_err(convert)
+        self.session.flush().map_err(convert)?;
+        let device = self.survey.first_device();
+        device.map_or(Ok(()), |device| self.session.check_takeover(device)).map_err(convert)
     }
 
     fn stop(self: Box<Self>) -> Result<(), Error> {
-        self.0.stop().map(drop).map_err(convert)
+        self.session.stop().map(drop).map_err(convert)
     }
 }
 

@@ -23,6 +23,7 @@ struct Findings {
     driver: Driver,
     versions: Versions,
     thread_id: OnceLock<u32>,
+    first_device: OnceLock<cupti::Device>,
     runtime: OnceLock<Result<Version, String>>,
     devices: OnceLock<Result<Vec<TracedDevice>, String>>,
     /// A moment on CUPTI's clock after the survey's last call.
@@ -41,6 +42,7 @@ impl Survey {
             driver,
             versions,
             thread_id: OnceLock::new(),
+            first_device: OnceLock::new(),
             runtime: OnceLock::new(),
             devices: OnceLock::new(),
             finished_at: OnceLock::new(),
@@ -58,6 +60,10 @@ impl Survey {
     /// The devices, or why there are none, once that is known.
     pub(super) fn devices(&self) -> Option<&Result<Vec<TracedDevice>, String>> {
         self.0.devices.get()
+    }
+
+    pub(super) fn first_device(&self) -> Option<cupti::Device> {
+        self.0.first_device.get().copied()
     }
 
     pub(super) fn wait(&self) {
@@ -91,7 +97,11 @@ impl Findings {
         if let Some(id) = this_thread_id() {
             self.thread_id.get_or_init(|| id);
         }
-        let devices = self.driver.devices().and_then(|it| it.into_iter().map(describe).collect());
+        let devices = self.driver.devices();
+        if let Ok([first, ..]) = devices.as_deref() {
+            self.first_device.get_or_init(|| *first);
+        }
+        let devices = devices.and_then(|it| it.into_iter().map(describe).collect());
         self.runtime.get_or_init(|| match Runtime::in_process() {
             Some(runtime) => runtime.version().map(cuda_version).map_err(|it| it.to_string()),
             None => Err("the program has not loaded a shared CUDA runtime".into()),

@@ -1,0 +1,79 @@
+//! Notices that another tool has registered its own buffer callbacks, which CUPTI does not report.
+//!
+//! Making CUPTI call them is the sure test, but at exit the other tool may be half destroyed.
+//! So only `probe` asks for a buffer, and stopping never does.
+
+use super::Kind;
+use super::buffers::Shared;
+use super::switches::switch_kind;
+use crate::call::call;
+use crate::sys::*;
+use crate::{CuptiResult, Library, ResultCode};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Instant, SystemTime};
+
+/// No clock strays this far from both of the system's, in nanoseconds, unless it was replaced.
+const CLOCK_JUMP: u128 = 3_600_000_000_000;
+
+#[derive(Debug)]
+pub(super) struct Watch {
+    started: Instant,
+    /// CUPTI's clock minus each of the system's, at the start.
+    offsets: Option<[i128; 2]>,
+    is_taken_over: bool,
+}
+
+impl Watch {
+    pub(super) fn new(library: Library) -> Self {
+        let started = Instant::now();
+        Self { started, offsets: offsets(library, started), is_taken_over: false }
+    }
+
+    pub(super) fn is_taken_over(&self) -> bool {
+        self.is_taken_over
+    }
+
+    /// PyTorch's profiler gives CUPTI the processor's cycle counter for a clock.
+    pub(super) fn check_clock(&mut self, library: Library) {
+        if let Some((then, now)) = self.offsets.zip(offsets(library, self.started)) {
+            self.is_taken_over |= (0..2).all(|it| then[it].abs_diff(now[it]) > CLOCK_JUMP);
+        }
+    }
+
+    /// Has the devices listed, which needs a buffer. The driver must have started.
+    pub(super) fn probe(&mut self, shared: &Shared) {
+        let before = shared.callbacks.load(Relaxed);
+        if self.is_taken_over || shared.holds_buffers() {
+            return;
+        }
+        shared.filter.devices.store(true, Relaxed);
+        let functions = shared.library.functions();
+        // SAFETY: it takes no pointer.
+        if unsafe { call!(functions, cuptiActivityEnableAndDump(Kind::DEVICE.as_raw())) }.is_ok() {
+            let flushed = shared.flush(0).is_ok();
+            self.is_taken_over = flushed && shared.callbacks.load(Relaxed) == before;
+            if !self.is_taken_over {
+                let _ = switch_kind(shared.library, Kind::DEVICE, false);
+            }
+        }
+    }
+
+    /// Recalls the buffers that are out. They do not come back after a takeover.
+    pub(super) fn recall_buffers(&mut self, shared: &Shared) {
+        let before = shared.callbacks.load(Relaxed);
+        if self.is_taken_over || shared.pool.out() == 0 {
+            return;
+        }
+        self.is_taken_over = match shared.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) {
+            Ok(()) => shared.callbacks.load(Relaxed) == before && shared.pool.out() > 0,
+            // The other tool has finalised CUPTI.
+            Err(error) => error.code() == Some(ResultCode::Cupti(CuptiResult::INVALID_OPERATION)),
+        };
+    }
+}
+
+fn offsets(library: Library, started: Instant) -> Option<[i128; 2]> {
+    let now = i128::from(library.timestamp().ok()?);
+    let clocks = [SystemTime::UNIX_EPOCH.elapsed().ok()?, started.elapsed()];
+    Some(clocks.map(|clock| now - clock.as_nanos() as i128))
+}
