@@ -12,7 +12,7 @@ GPUSCOPE = KIT / "gpuscope"
 def run(*command: object, check: bool = True, **variables: object) -> subprocess.CompletedProcess[str]:
     environment = os.environ | {name: str(value) for name, value in variables.items()}
     words = [str(word) for word in command]
-    done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=60)
     if check and done.returncode != 0:
         raise RuntimeError(f"{words} exited with {done.returncode}\n{done.stdout}\n{done.stderr}")
     return done

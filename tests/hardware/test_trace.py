@@ -95,13 +95,15 @@ def test_an_abort_keeps_what_was_flushed(tmp_path, work):
     assert (done.returncode, len(events(loaded, "kernel"))) == (-6, 1000)
 
 
-def test_the_programs_own_profiler_works_and_is_reported(tmp_path):
-    _, done = trace(tmp_path, sys.executable, PROGRAMS / "train.py", tmp_path / "own.json", whole=False)
+@pytest.mark.parametrize("order", ["profiler-first", "cuda-first"])
+def test_the_programs_own_profiler_works_and_is_reported(tmp_path, order):
+    _, done = trace(tmp_path, sys.executable, PROGRAMS / "train.py", tmp_path / "own.json", order, whole=False)
     assert done.returncode == 0 and "profiler" in done.stderr
     assert events(json.loads((tmp_path / "own.json").read_text()), "kernel")
 
 
 def test_a_delay_and_a_duration_give_a_window(tmp_path):
-    loop = "import time, torch\nx = torch.ones(8).cuda()\nfor _ in range(900): x.sin_(); time.sleep(0.01)"
-    loaded, _ = trace(tmp_path, sys.executable, "-c", loop, flags=["--delay", "7", "--duration", "1"])
+    loop = "import time, torch\nx = torch.ones(8).cuda()\nfor _ in range(1100): x.sin_(); time.sleep(0.01)"
+    loaded, _ = trace(tmp_path, sys.executable, "-c", loop, flags=["--delay", "10", "--duration", "1"])
     assert 50 < len(events(loaded, "kernel")) <= 110
+    assert 50 < names(loaded, "cuda_runtime")["cudaLaunchKernel"] <= 110

@@ -40,7 +40,12 @@ impl Shared {
         // SAFETY: both callbacks may be called at any time, with or without a session.
         unsafe { call!(functions, cuptiActivityRegisterCallbacks(Some(lend), Some(complete))) }?;
         // A scratch buffer that CUPTI kept from between sessions would swallow new records.
-        if SCRATCH.out() > 0 { self.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) } else { Ok(()) }
+        if SCRATCH.out() > 0 {
+            self.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)?;
+            // What did not come back went to another tool, which frees buffers.
+            SCRATCH.write_off();
+        }
+        Ok(())
     }
 
     /// Whether CUPTI has a buffer of ours, and so need not ask for one.

@@ -194,3 +194,25 @@ fn kinds_switch_while_running_and_finalising_is_on_request() {
         assert_eq!((Vec::from_iter(seen), mock.finalizations()), (vec!["shown".into()], 1));
     });
 }
+
+#[test]
+fn scratch_buffers_that_another_tool_freed_are_not_mistaken_for_later_ones() {
+    alone(|| {
+        let mock = Mock::new(&["VERSION=26"]);
+        let stalled_storm = |cap, take_over: bool| {
+            let (release, released) = std::sync::mpsc::channel::<()>();
+            let stall = move |_: cupti::activity::Record<'_>| assert!(released.recv().is_err());
+            let session = builder(&mock).buffer_bytes(4096).memory_cap_bytes(cap).start(stall);
+            (0..4000).for_each(|_| mock.launch(c"a"));
+            if take_over {
+                mock.take_over();
+            }
+            drop(release);
+            session.unwrap().stop()
+        };
+        assert_eq!(stalled_storm(4096, true), Err(Error::TakenOver));
+        for cap in [64 << 20, 4096] {
+            assert_eq!(stalled_storm(cap, false).unwrap().damaged_buffers, 0);
+        }
+    });
+}

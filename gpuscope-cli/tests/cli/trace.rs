@@ -228,6 +228,14 @@ fn an_unusable_tracer_is_reported_and_the_program_runs() {
 }
 
 #[test]
+fn a_profiler_that_started_first_is_left_alone() {
+    let busy = nvidia::mock_tracing_cupti(&["SUBSCRIBE_RESULT=39"]);
+    let line = format!("export CUPTI_LIBRARY={}; trace -- app init launch:1:a", busy.display());
+    let (output, messages) = Bench::new().run(&line);
+    assert!(output.status.success() && messages.contains("its own profiler"), "{messages}");
+}
+
+#[test]
 fn the_agent_is_never_put_where_another_user_can_write() {
     let bench = Bench::new();
     let agent = || {

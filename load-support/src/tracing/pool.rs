@@ -86,6 +86,13 @@ impl BufferPool {
         Some(buffer)
     }
 
+    /// Gives up on the buffers that are out. Their borrower may have freed them, and whoever gets
+    /// such an address next must not be taken for it.
+    pub fn write_off(&self) {
+        let mut buffers = lock(&self.buffers);
+        buffers.allocated -= core::mem::take(&mut buffers.out).len();
+    }
+
     /// Takes a buffer back, or gives `None` for an address that is not out from this pool.
     ///
     /// # Safety

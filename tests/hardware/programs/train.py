@@ -1,4 +1,7 @@
-"""A small training loop. With a file name, it traces itself through torch.profiler."""
+"""A small training loop. With a file name, it traces itself through torch.profiler.
+
+usage: train.py [TRACE [cuda-first]]
+"""
 
 import contextlib
 import sys
@@ -22,6 +25,8 @@ def train() -> None:
     torch.cuda.synchronize()
 
 
+if "cuda-first" in sys.argv:
+    torch.ones(8).cuda().sin_()
 activities = [torch.profiler.ProfilerActivity.CUDA]
 with torch.profiler.profile(activities=activities) if sys.argv[1:] else contextlib.nullcontext() as profiler:
     train()
