@@ -13,7 +13,9 @@ use gpuscope::trace::wire::Settings;
 use gpuscope::trace::{Calls, Options, Recording};
 use std::env;
 use std::error::Error;
+use std::ffi::OsString;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::SystemTime;
@@ -77,5 +79,17 @@ fn prepare(args: &TraceArgs) -> Result<(Recording, Collector, Command), Box<dyn 
         }
         command.env(hook, &agent);
     }
+    command.env("HSA_TOOLS_LIB", appended("HSA_TOOLS_LIB", &agent));
     Ok((recording, collector, command))
+}
+
+/// The list in `variable`, with the agent at its end after a space.
+fn appended(variable: &str, agent: &Path) -> OsString {
+    let mut list = env::var_os(variable).unwrap_or_default();
+    let mut entries = list.as_bytes().split(|byte| b" :".contains(byte));
+    if !entries.any(|entry| entry == agent.as_os_str().as_bytes()) {
+        list.push(if list.is_empty() { "" } else { " " });
+        list.push(agent);
+    }
+    list
 }
