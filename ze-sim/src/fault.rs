@@ -128,16 +128,19 @@ impl Fault {
 /// A C structure that the simulator fills in, and that [`Sim::patch`](crate::Sim::patch) can edit.
 pub trait Patchable: Copy + 'static + sealed::Sealed {}
 
-mod sealed {
+pub(crate) mod sealed {
     pub trait Sealed {}
 }
 
 macro_rules! patchable {
     ($($name:ty),* $(,)?) => {$(
-        impl sealed::Sealed for $name {}
-        impl Patchable for $name {}
+        impl $crate::fault::sealed::Sealed for $name {}
+        impl $crate::Patchable for $name {}
     )*};
 }
+
+#[allow(unused_imports)]
+pub(crate) use patchable;
 
 patchable! {
     zel_component_version_t,

@@ -2,8 +2,11 @@
 
 #![allow(non_snake_case)]
 
+mod sysman;
+
 use std::ffi::{CStr, c_void};
 
+pub use sysman::*;
 use ze_sim::raw::*;
 
 /// A function's position in its table, and the API version that added it.
@@ -70,14 +73,16 @@ macro_rules! getters {
         /// `table` is null, or points to this function's table as of the API `version`.
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name(
-            version: ze_api_version_t,
-            table: *mut *mut c_void,
-        ) -> ze_result_t {
+            version: ze_sim::raw::ze_api_version_t,
+            table: *mut *mut std::ffi::c_void,
+        ) -> ze_sim::raw::ze_result_t {
             // SAFETY: the caller's promise is the one that `fill` needs.
-            unsafe { fill(version, table, $slots) }
+            unsafe { $crate::tables::fill(version, table, $slots) }
         }
     )*};
 }
+
+use getters;
 
 getters! {
     zeGetGlobalProcAddrTable => GLOBAL,
@@ -99,23 +104,6 @@ getters! {
     zeGetPhysicalMemProcAddrTable => &[],
     zeGetSamplerProcAddrTable => &[],
     zeGetVirtualMemProcAddrTable => &[],
-    zesGetDeviceProcAddrTable => &[],
-    zesGetDiagnosticsProcAddrTable => &[],
-    zesGetDriverProcAddrTable => &[],
-    zesGetEngineProcAddrTable => &[],
-    zesGetFabricPortProcAddrTable => &[],
-    zesGetFanProcAddrTable => &[],
-    zesGetFirmwareProcAddrTable => &[],
-    zesGetFrequencyProcAddrTable => &[],
-    zesGetLedProcAddrTable => &[],
-    zesGetMemoryProcAddrTable => &[],
-    zesGetPerformanceFactorProcAddrTable => &[],
-    zesGetPowerProcAddrTable => &[],
-    zesGetPsuProcAddrTable => &[],
-    zesGetRasProcAddrTable => &[],
-    zesGetSchedulerProcAddrTable => &[],
-    zesGetStandbyProcAddrTable => &[],
-    zesGetTemperatureProcAddrTable => &[],
     zetGetCommandListProcAddrTable => &[],
     zetGetContextProcAddrTable => &[],
     zetGetDebugProcAddrTable => &[],

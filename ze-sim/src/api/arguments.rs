@@ -58,17 +58,20 @@ pub(super) trait Tagged: Copy + Default {
 
 macro_rules! tagged {
     ($($name:ty),* $(,)?) => {$(
-        impl Tagged for $name {
-            fn header(&self) -> (ze_structure_type_t, *mut c_void) {
+        impl $crate::api::arguments::Tagged for $name {
+            fn header(&self) -> (ze_structure_type_t, *mut std::ffi::c_void) {
                 (self.stype, self.pNext as _)
             }
 
-            fn set_header(&mut self, header: (ze_structure_type_t, *mut c_void)) {
+            fn set_header(&mut self, header: (ze_structure_type_t, *mut std::ffi::c_void)) {
                 (self.stype, self.pNext) = (header.0, header.1 as _);
             }
         }
     )*};
 }
+
+#[allow(unused_imports)]
+pub(super) use tagged;
 
 tagged! {
     ze_init_driver_type_desc_t,

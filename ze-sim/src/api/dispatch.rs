@@ -62,7 +62,7 @@ pub(super) fn on_device(
     })
 }
 
-fn serve(
+pub(super) fn serve(
     function: &'static str,
     owner: Option<&'static Machine>,
     body: impl FnOnce(&mut Request) -> Outcome,
@@ -86,13 +86,23 @@ fn serve(
 }
 
 impl Request {
-    fn run_on(
+    pub(super) fn run_on(
         &mut self,
         target: &'static Target,
         handler: impl FnOnce(&Self) -> Outcome,
     ) -> Outcome {
         self.target = Some(target);
         self.require_init()?;
+        self.run_in_driver(target, handler)
+    }
+
+    /// Like `run_on`, for functions that do not need the core API to be initialised.
+    pub(super) fn run_in_driver(
+        &mut self,
+        target: &'static Target,
+        handler: impl FnOnce(&Self) -> Outcome,
+    ) -> Outcome {
+        self.target = Some(target);
         let drivers = &self.machine.topology.drivers;
         if drivers[target.driver].spec.missing.contains(&self.function) {
             return Err(match drivers.len() {
@@ -103,7 +113,7 @@ impl Request {
         self.run(handler)
     }
 
-    fn run(&mut self, handler: impl FnOnce(&Self) -> Outcome) -> Outcome {
+    pub(super) fn run(&mut self, handler: impl FnOnce(&Self) -> Outcome) -> Outcome {
         let mut state = self.machine.state();
         if state.in_teardown {
             return Err(ZE_RESULT_ERROR_UNINITIALIZED);

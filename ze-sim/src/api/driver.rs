@@ -3,10 +3,9 @@
 use std::ffi::{c_char, c_void};
 
 use super::{
-    VERSION_STRING,
     arguments::{Array, Pointer, Text, c_name},
     dispatch::{Outcome, Request},
-    zeIntelGetDriverVersionString,
+    queries::{VERSION_STRING, zeIntelGetDriverVersionString},
 };
 use crate::{handle::Kind, raw::*, topology::Driver};
 
