@@ -7,6 +7,9 @@
 //! }
 //! ```
 //!
+//! [`activity`] records kernels, copies, fills and calls. It needs an Intel GPU, and says so where
+//! PTI itself would abort the process.
+//!
 //! The crate builds with nothing but Rust, and opens PTI at run time, so one binary runs on
 //! machines with and without it. `PTI_LIBRARY` can name the file.
 //!
@@ -14,13 +17,18 @@
 //! nothing and unloads nothing. It sets no variable either, but PTI does as it loads: see
 //! [`Library::system`].
 
+pub mod activity;
+mod call;
+mod collector;
 mod error;
+mod function;
 mod library;
 mod result_code;
 mod version;
 
 pub use error::{Error, Result};
-pub use gpu_load_support::{Attempt, NotFound, Outcome};
+pub use function::{Api, Function};
+pub use gpu_load_support::{Attempt, NotFound, Outcome, Uuid};
 pub use library::Library;
 pub use result_code::ResultCode;
 pub use version::Version;

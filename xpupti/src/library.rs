@@ -5,8 +5,13 @@ use gpu_load_support::{Loaded, Search, once, text};
 use std::ffi::c_char;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 const LONGEST_VERSION_TEXT: usize = 256;
+
+/// Before 1.1, the wheels need Intel's compiler runtime and have no path to it.
+pub(crate) const COMPILER_RUNTIME: &[&str] =
+    &["libintlc.so.5", "libimf.so", "libirng.so", "libsvml.so"];
 
 /// PTI's view library. It is never unloaded.
 ///
@@ -19,6 +24,7 @@ struct Table {
     functions: sys::Functions,
     later_functions: sys_later::Functions,
     version: Version,
+    is_started: AtomicBool,
 }
 
 fn search() -> Search {
@@ -35,8 +41,7 @@ fn search() -> Search {
         .name("pti_view-1.dll")
         .name("pti_view-0.dll")
         .name("pti_view-0-10.dll")
-        // Before 1.1, the wheels need Intel's compiler runtime and have no path to it.
-        .companions(&["libintlc.so.5", "libimf.so", "libirng.so", "libsvml.so"])
+        .companions(COMPILER_RUNTIME)
         .python_prefix(if cfg!(windows) { "Library/bin" } else { "lib" })
         .toolkit("ONEAPI_ROOT", if cfg!(windows) { "pti/latest/bin" } else { "pti/latest/lib" })
         .folder("/opt/intel/oneapi/pti/latest/lib")
@@ -93,7 +98,13 @@ impl Library {
         // SAFETY: it returns constants, and does not load PTI's core.
         let raw = unsafe { get() };
         let version = Version::new(raw._major, raw._minor, raw._patch);
-        Ok(Self(Loaded::new(file, Table { functions, later_functions, version })))
+        let table = Table { functions, later_functions, version, is_started: false.into() };
+        Ok(Self(Loaded::new(file, table)))
+    }
+
+    /// Whether its collector is known to be running.
+    pub(crate) fn is_started(self) -> &'static AtomicBool {
+        &self.0.table().is_started
     }
 
     /// The file that was loaded.

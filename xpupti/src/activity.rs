@@ -1,0 +1,66 @@
+//! Records what devices and threads do, through PTI's view API.
+//!
+//! ```
+//! use xpupti::activity::{Kind, Record, Session};
+//!
+//! fn trace(work: impl FnOnce()) -> xpupti::Result<()> {
+//!     let session = Session::builder(xpupti::Library::system()?)
+//!         .kinds(Kind::DEVICE_WORK)
+//!         .start(|record: Record<'_>| {
+//!             if let Record::Kernel(kernel) = record {
+//!                 println!("{} took {:?} ns", kernel.name_lossy(), kernel.times().duration());
+//!             }
+//!         })?;
+//!     work(); // It must wait for the device before it returns.
+//!     println!("{} records were lost", session.stop()?.dropped);
+//!     Ok(())
+//! }
+//!
+//! if let Err(e) = trace(|| {}) {
+//!     println!("{e}");
+//! }
+//! ```
+//!
+//! PTI makes a record of device work only when the program waits for that work, or finds it done.
+//!
+//! # Versions
+//!
+//! | From | PTI has |
+//! |---|---|
+//! | 0.10 | Device work, overhead, external ids, and the runtime's calls by name |
+//! | 0.12 | Driver calls, waits, and [functions](crate::Function) by number |
+//! | 1.0 | The [engine](Work::engine) that did the work |
+//!
+//! The runtime's calls are recorded only if PTI was loaded before SYCL started.
+//!
+//! # Forking
+//!
+//! Once PTI has started, its exit hook hangs in a forked child. With glibc this crate ends such a
+//! child just before that hook, with its own status and its C streams flushed. Exit hooks that are
+//! older than PTI's do not run there.
+//!
+//! # Other profilers
+//!
+//! PTI has one pair of buffer callbacks, and gives them to whoever set them last, with no error. So
+//! a session takes an earlier profiler's records, and a later profiler takes the session's.
+//! [`Session::stop`] reports [`Error::TakenOver`](crate::Error::TakenOver) if that profiler got one
+//! of the session's buffers.
+
+mod batch;
+mod buffers;
+mod correlation;
+mod host;
+mod kinds;
+mod record;
+mod session;
+mod switches;
+mod work;
+
+pub use batch::{Batch, Handler};
+pub use correlation::ExternalId;
+pub use gpu_load_support::tracing::Statistics;
+pub use host::{Call, ExternalCorrelation, Overhead, Synchronization};
+pub use kinds::{ExternalKind, Kind, MemoryKind, OverheadKind, SynchronizationKind};
+pub use record::{Raw, Record, Times};
+pub use session::{Builder, Session};
+pub use work::{Engine, Kernel, Memcpy, Memset, PeerMemcpy, Work};
