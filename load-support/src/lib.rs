@@ -49,6 +49,7 @@ pub use loaded::Loaded;
 #[cfg(feature = "std")]
 pub use loaded::once;
 pub use not_found::{Attempt, NotFound, Outcome};
+pub use os::is_switched_on;
 #[cfg(feature = "std")]
 pub use places::Environment;
 pub use search::Search;

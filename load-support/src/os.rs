@@ -29,6 +29,18 @@ pub(crate) fn is_planted(name: &str) -> bool {
     is_privileged() && untrusted_variable(name).is_some()
 }
 
+/// Whether a vendor's library would read the variable as a number other than 0. Unlike this crate,
+/// such a library reads its variables in a privileged process too.
+pub fn is_switched_on(name: &str) -> bool {
+    untrusted_variable(name).is_some_and(|value| {
+        let value = display(&value);
+        value
+            .trim_start()
+            .trim_start_matches(['+', '-', '0'])
+            .starts_with(|it: char| it.is_ascii_digit())
+    })
+}
+
 fn untrusted_variable(name: &str) -> Option<FileName> {
     #[cfg(feature = "std")]
     let value = std::env::var_os(name).filter(|value| !value.is_empty()).map(FileName::from);

@@ -19,6 +19,9 @@ pub enum Error {
         /// What it returned.
         code: ResultCode,
     },
+    /// `ZES_ENABLE_SYSMAN` is on, which asks for the old way of starting sysman. Drivers do not
+    /// support both ways in one process, so sysman was left alone.
+    LegacySysman,
     /// The loader is too old to have the function.
     #[non_exhaustive]
     MissingSymbol {
@@ -58,6 +61,11 @@ impl Error {
         matches!(self, Self::MissingSymbol { .. } | Self::UnsupportedFeature { .. })
     }
 
+    /// Whether the process lacks the privilege, as opposed to the driver lacking the feature.
+    pub fn is_denied(&self) -> bool {
+        self.code() == Some(ResultCode::INSUFFICIENT_PERMISSIONS)
+    }
+
     /// The code that the C function returned, if it returned a failure.
     pub fn code(&self) -> Option<ResultCode> {
         match *self {
@@ -76,7 +84,7 @@ impl Error {
             | Self::UnsupportedFeature { function, .. }
             | Self::Call { function, .. }
             | Self::InvalidReply { function, .. } => Some(function),
-            Self::LibraryNotFound(_) => None,
+            Self::LibraryNotFound(_) | Self::LegacySysman => None,
         }
     }
 
@@ -89,6 +97,16 @@ impl Error {
         match self {
             Self::Call { function, code } if code == stand_in => {
                 Self::UnsupportedFeature { function, code }
+            }
+            other => other,
+        }
+    }
+
+    /// For a function that starts drivers.
+    pub(crate) fn of_init(self) -> Self {
+        match self {
+            Self::Call { function, code: code @ ResultCode::UNINITIALIZED } => {
+                Self::NoDriver { function, code }
             }
             other => other,
         }
@@ -108,6 +126,9 @@ impl fmt::Display for Error {
             Self::NoDriver { function, code } => {
                 write!(f, "no Level Zero driver started: {function} returned {code}")
             }
+            Self::LegacySysman => f.write_str(
+                "ZES_ENABLE_SYSMAN is on, and cannot be mixed with zesInit: run without it",
+            ),
             Self::MissingSymbol { function } => {
                 write!(f, "the Level Zero loader is too old to have {function}")
             }

@@ -46,6 +46,7 @@ mod error;
 mod loader;
 mod result_code;
 mod sync;
+pub mod sysman;
 mod timer;
 mod version;
 

@@ -3,7 +3,7 @@
 use crate::call::{call, function};
 use crate::sync::{Mutex, Once};
 use crate::sys::{self, Functions};
-use crate::{Attempt, Driver, Error, LoaderVersion, Result, ResultCode};
+use crate::{Attempt, Driver, Error, LoaderVersion, Result, sysman};
 use alloc::{boxed::Box, vec::Vec};
 use core::ffi::{CStr, c_void};
 use core::{fmt, hash, ptr};
@@ -44,6 +44,9 @@ struct Shared {
     functions: Functions,
     source: Source,
     drivers: Once<Result<Vec<Driver>>>,
+    sysman_drivers: Once<Result<Vec<sysman::Driver>>>,
+    /// The two kinds of start set up the same tables in the loader, so they take turns.
+    starting: Mutex<()>,
 }
 
 enum Source {
@@ -127,7 +130,8 @@ impl Loader {
         };
         // SAFETY: the caller vouches for the symbols, and the source is never dropped.
         let functions = unsafe { Functions::load(resolve) };
-        Self(Box::leak(Box::new(Shared { functions, source, drivers: Once::new() })))
+        let (drivers, sysman_drivers, starting) = (Once::new(), Once::new(), Mutex::new(()));
+        Self(Box::leak(Box::new(Shared { functions, source, drivers, sysman_drivers, starting })))
     }
 
     /// The file that was loaded, or `None` for a [`Resolver`].
@@ -158,6 +162,7 @@ impl Loader {
     #[doc(alias("zeInitDrivers", "zeInit", "zeDriverGet"))]
     pub fn drivers(self) -> Result<Vec<Driver>> {
         let start = || {
+            let _turn = self.0.starting.lock();
             let handles = self.init_drivers().or_else(|_| self.init_then_get())?;
             if self.library().is_some() {
                 exit::install_hook();
@@ -167,6 +172,17 @@ impl Loader {
             Ok(handles.into_iter().filter_map(import).collect())
         };
         self.0.drivers.call_once(start).clone()
+    }
+
+    pub(crate) fn start_sysman_once(
+        self,
+        start: impl FnOnce() -> Result<Vec<sysman::Driver>>,
+    ) -> Result<Vec<sysman::Driver>> {
+        let in_turn = || {
+            let _turn = self.0.starting.lock();
+            start()
+        };
+        self.0.sysman_drivers.call_once(in_turn).clone()
     }
 
     fn init_drivers(self) -> Result<Vec<sys::ze_driver_handle_t>> {
@@ -185,12 +201,7 @@ impl Loader {
 
     fn init(self) -> Result<()> {
         // SAFETY: `zeInit` may be called at any time, from any thread.
-        unsafe { call!(self.entered(), zeInit(0)) }.map_err(|error| match error {
-            Error::Call { function, code: code @ ResultCode::UNINITIALIZED } => {
-                Error::NoDriver { function, code }
-            }
-            other => other,
-        })
+        unsafe { call!(self.entered(), zeInit(0)) }.map_err(Error::of_init)
     }
 
     fn init_then_get(self) -> Result<Vec<sys::ze_driver_handle_t>> {

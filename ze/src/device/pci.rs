@@ -19,9 +19,9 @@ pub struct PciProperties {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(alias = "ze_pci_speed_ext_t")]
 pub struct PciLink {
-    generation: i32,
-    width: i32,
-    bandwidth: i64,
+    pub(crate) generation: i32,
+    pub(crate) width: i32,
+    pub(crate) bandwidth: i64,
 }
 
 impl PciLink {

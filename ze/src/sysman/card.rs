@@ -1,0 +1,200 @@
+//! What a card is, and whether it is well.
+
+use super::reading::{known_text, read, read_list};
+use super::{Driver, Scope};
+use crate::call::{Handle, MOST_ITEMS, call, flags};
+use crate::sys::*;
+use crate::{DeviceFlags, Error, Loader, Result, Uuid};
+use alloc::{string::String, vec::Vec};
+use gpu_load_support::text;
+
+/// A whole card or integrated GPU, as sysman sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "zes_device_handle_t")]
+pub struct Card {
+    driver: Driver,
+    pub(super) handle: Handle<_ze_device_handle_t>,
+}
+
+/// A card's identity. Its texts may hold any character.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias("zes_device_properties_t", "zes_device_ext_properties_t"))]
+pub struct CardProperties {
+    /// The driver's name for the card.
+    pub name: String,
+    /// The identifier that the core API gives the whole card.
+    pub uuid: Option<Uuid>,
+    /// The PCI vendor id: 0x8086 for Intel.
+    pub vendor_id: u32,
+    /// The PCI device id.
+    pub device_id: u32,
+    /// Yes-or-no facts.
+    pub flags: DeviceFlags,
+    /// The number of tiles, or 0 if the card is not divided.
+    pub tile_count: u32,
+    /// The chip's serial number.
+    pub serial_number: Option<String>,
+    /// The number on the board's label.
+    pub board_number: Option<String>,
+    /// The brand.
+    pub brand: Option<String>,
+    /// The model.
+    pub model: Option<String>,
+    /// The vendor.
+    pub vendor: Option<String>,
+    /// The version of the installed driver.
+    pub driver_version: Option<String>,
+}
+
+/// A tile's identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_subdevice_exp_properties_t")]
+pub struct TileProperties {
+    /// The number by which the card's components name this tile.
+    pub id: u32,
+    /// The identifier that the core API gives the tile.
+    pub uuid: Option<Uuid>,
+}
+
+flags! {
+    /// Why a card needs a reset.
+    #[doc(alias = "zes_reset_reason_flags_t")]
+    pub struct ResetReasons {
+        /// Part of it has hung.
+        const WEDGED = ZES_RESET_REASON_FLAG_WEDGED;
+        /// A repair is waiting for one.
+        const REPAIR = ZES_RESET_REASON_FLAG_REPAIR;
+    }
+}
+
+/// Whether a card is well.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_device_state_t")]
+pub struct CardState {
+    /// Why it needs a reset. It is empty for a healthy card.
+    pub needs_reset: ResetReasons,
+    /// Whether it has ever been repaired in the field, if it can be.
+    pub was_repaired: Option<bool>,
+}
+
+impl Card {
+    /// Wraps a handle from other code. Null gives `None`.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null, or a handle that `driver` listed. A core device's handle has the same C
+    /// type, and is not one: [`Device::sysman`](crate::Device::sysman) finds its card.
+    pub unsafe fn from_raw(driver: Driver, raw: zes_device_handle_t) -> Option<Self> {
+        // SAFETY: the caller vouches for the handle, and cards are never destroyed.
+        unsafe { Handle::new(raw) }.map(|handle| Self { driver, handle })
+    }
+
+    /// The C handle, which is valid until the process begins to exit. Resetting the card through
+    /// it may destroy the handles of its components, which must not be used afterwards.
+    pub fn as_raw(self) -> zes_device_handle_t {
+        self.handle.as_raw()
+    }
+
+    /// The driver that serves this card.
+    pub fn driver(self) -> Driver {
+        self.driver
+    }
+
+    /// The card's identity.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesDeviceGetProperties")]
+    pub fn properties(self) -> Result<CardProperties> {
+        let mut more = zes_device_ext_properties_t::default();
+        let mut raw = zes_device_properties_t {
+            pNext: (&raw mut more).cast(),
+            core: ze_device_properties_t::default(),
+            ..Default::default()
+        };
+        // SAFETY: the handle is live, and all three structures are tagged and outlive the call.
+        unsafe { call!(self.loader(), zesDeviceGetProperties(self.as_raw(), &mut raw)) }
+            .map_err(Error::of_reading)?;
+        if raw.numSubdevices as usize > MOST_ITEMS {
+            let function = "zesDeviceGetProperties";
+            return Err(Error::InvalidReply { function, problem: "more than 4096 tiles" });
+        }
+        // `core` is deprecated and `more` is recent, so a driver may fill in either.
+        Ok(CardProperties {
+            name: text(&raw.core.name),
+            uuid: Uuid::from_bytes(more.uuid.id).or(Uuid::from_bytes(raw.core.uuid.id)),
+            vendor_id: raw.core.vendorId,
+            device_id: raw.core.deviceId,
+            flags: DeviceFlags::from_bits_retain(more.flags | raw.core.flags),
+            tile_count: raw.numSubdevices,
+            serial_number: known_text(&raw.serialNumber),
+            board_number: known_text(&raw.boardNumber),
+            brand: known_text(&raw.brandName),
+            model: known_text(&raw.modelName),
+            vendor: known_text(&raw.vendorName),
+            driver_version: known_text(&raw.driverVersion),
+        })
+    }
+
+    /// A scope for each tile, or none if the card is not divided.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    pub fn tiles(self) -> Result<Vec<Scope>> {
+        let ids = 0..self.properties()?.tile_count;
+        Ok(ids.map(|id| Scope { card: self, tile: Some(id) }).collect())
+    }
+
+    /// The identity of each tile.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesDeviceGetSubDevicePropertiesExp")]
+    pub fn tile_properties(self) -> Result<Vec<TileProperties>> {
+        let raw = read_list!(self, zesDeviceGetSubDevicePropertiesExp)?;
+        let tiles = raw.iter().map(|tile| TileProperties {
+            id: tile.subdeviceId,
+            uuid: Uuid::from_bytes(tile.uuid.id),
+        });
+        Ok(tiles.collect())
+    }
+
+    /// Whether the card is well.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesDeviceGetState")]
+    pub fn state(self) -> Result<CardState> {
+        let raw = read!(self, zesDeviceGetState)?;
+        Ok(CardState {
+            needs_reset: ResetReasons::from_bits_retain(raw.reset),
+            was_repaired: match raw.repaired {
+                ZES_REPAIR_STATUS_PERFORMED => Some(true),
+                ZES_REPAIR_STATUS_NOT_PERFORMED => Some(false),
+                _ => None,
+            },
+        })
+    }
+
+    pub(super) fn find(self, uuid: Uuid) -> Result<Option<Scope>> {
+        let properties = self.properties()?;
+        if properties.uuid == Some(uuid) {
+            return Ok(Some(self.into()));
+        } else if properties.tile_count == 0 {
+            return Ok(None);
+        }
+        let tile = self.tile_properties()?.into_iter().find(|tile| tile.uuid == Some(uuid));
+        Ok(tile.map(|tile| Scope { card: self, tile: Some(tile.id) }))
+    }
+
+    pub(super) fn loader(self) -> Loader {
+        self.driver.loader()
+    }
+}

@@ -1,0 +1,144 @@
+//! Starting sysman, and finding its cards.
+
+use super::reading::{read_list, tile};
+use super::{Card, Scope};
+use crate::call::{Handle, call, function};
+use crate::{ApiVersion, Error, Extension, Loader, Result, ResultCode, Uuid, sys};
+use alloc::vec::Vec;
+use core::ptr;
+use gpu_load_support::{exit, is_switched_on, text};
+
+/// Lists the sysman drivers of the system's loader, starting them on the first call.
+///
+/// # Errors
+///
+/// Those of [`Loader::system`] and [`Loader::sysman_drivers`].
+#[doc(alias("zesInit", "zesDriverGet"))]
+pub fn drivers() -> Result<Vec<Driver>> {
+    Loader::system()?.sysman_drivers()
+}
+
+impl Loader {
+    /// Lists the sysman drivers, starting them on the first call. The core drivers may be started
+    /// before, after or never.
+    ///
+    /// Some drivers have crashed inside `zesInit`. A program that must survive them can try this
+    /// in a child process first, as `gpuscope doctor` does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoDriver`] if no driver starts; one that [is unsupported](Error::is_unsupported)
+    /// if the loader or the drivers have no `zesInit`; [`Error::LegacySysman`] if
+    /// `ZES_ENABLE_SYSMAN` is on. The first answer stands for the life of the process.
+    #[doc(alias("zesInit", "zesDriverGet"))]
+    pub fn sysman_drivers(self) -> Result<Vec<Driver>> {
+        self.start_sysman_once(|| {
+            if is_switched_on("ZES_ENABLE_SYSMAN") {
+                return Err(Error::LegacySysman);
+            }
+            // SAFETY: `zesInit` may be called at any time, from any thread.
+            unsafe { call!(self.entered(), zesInit(0)) }.map_err(Error::of_init)?;
+            // Only now: loaders follow a null table in calls made before a successful start.
+            // SAFETY: `handles` is null or holds `count` items.
+            let handles = function!(self.entered(), zesDriverGet)
+                .count_then_fill(|get, count, handles| unsafe { get(count, handles) });
+            if self.path().is_some() {
+                exit::install_hook();
+            }
+            // SAFETY: this loader has just given these handles.
+            let import = |raw| unsafe { Driver::from_raw(self, raw) };
+            Ok(handles.map_err(Error::of_init)?.into_iter().filter_map(import).collect())
+        })
+    }
+}
+
+/// A sysman driver. It is a different object from the [core driver](crate::Driver).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "zes_driver_handle_t")]
+pub struct Driver {
+    loader: Loader,
+    handle: Handle<sys::_ze_driver_handle_t>,
+}
+
+impl Driver {
+    /// Wraps a handle from other code. Null gives `None`.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null, or a handle from `zesDriverGet` in the same library as `loader`. A core
+    /// driver's handle has the same C type, and is not one.
+    pub unsafe fn from_raw(loader: Loader, raw: sys::zes_driver_handle_t) -> Option<Self> {
+        // SAFETY: the caller vouches for the handle, and drivers are never destroyed.
+        unsafe { Handle::new(raw) }.map(|handle| Self { loader, handle })
+    }
+
+    /// The C handle, which is valid until the process begins to exit.
+    pub fn as_raw(self) -> sys::zes_driver_handle_t {
+        self.handle.as_raw()
+    }
+
+    /// The loader that serves this driver.
+    pub fn loader(self) -> Loader {
+        self.loader
+    }
+
+    /// Every card, whatever the hierarchy mode and affinity mask. Its place in this list says
+    /// nothing of its place among the core devices.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesDeviceGet")]
+    pub fn cards(self) -> Result<Vec<Card>> {
+        let handles = read_list!(self, zesDeviceGet)?;
+        // SAFETY: this driver has just given these handles.
+        Ok(handles.into_iter().filter_map(|raw| unsafe { Card::from_raw(self, raw) }).collect())
+    }
+
+    /// The driver's sysman extensions.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesDriverGetExtensionProperties")]
+    pub fn extensions(self) -> Result<Vec<Extension>> {
+        let raw = read_list!(self, zesDriverGetExtensionProperties)?;
+        let extensions = raw.iter().map(|extension| Extension {
+            name: text(&extension.name),
+            version: ApiVersion::from_raw(extension.version),
+        });
+        Ok(extensions.collect())
+    }
+
+    /// The card or tile that has this UUID, if it is one of this driver's.
+    ///
+    /// A driver that cannot look one up has the UUIDs of its cards and tiles compared instead.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors), if a card that may be the one did not answer.
+    #[doc(alias = "zesDriverGetDeviceByUuidExp")]
+    pub fn find(self, uuid: Uuid) -> Result<Option<Scope>> {
+        match self.look_up(uuid) {
+            Ok(Some(scope)) => Ok(Some(scope)),
+            // Intel's answer to a UUID that is not its own.
+            Err(error) if error.code() == Some(ResultCode::INVALID_ARGUMENT) => Ok(None),
+            _ => super::scope::first_found(&mut self.cards()?.into_iter().map(|it| it.find(uuid))),
+        }
+    }
+
+    fn look_up(self, uuid: Uuid) -> Result<Option<Scope>> {
+        let uuid = sys::zes_uuid_t { id: uuid.to_bytes() };
+        let (mut raw, mut on_tile, mut id) = (ptr::null_mut(), 0, 0);
+        // SAFETY: the handle is live, and the three answers are writable.
+        unsafe {
+            call!(
+                self.loader,
+                zesDriverGetDeviceByUuidExp(self.as_raw(), uuid, &mut raw, &mut on_tile, &mut id)
+            )
+        }?;
+        // SAFETY: this driver has just given the handle.
+        let card = unsafe { Card::from_raw(self, raw) };
+        Ok(card.map(|card| Scope { card, tile: tile(on_tile, id) }))
+    }
+}

@@ -1,0 +1,106 @@
+//! Engines, and how busy they are.
+
+use super::meter::{Interval, Sample};
+use super::reading::{component, read, tile};
+use crate::Result;
+use crate::sys::*;
+use gpu_load_support::open_enum;
+
+component! {
+    /// One engine, or a group of engines measured together.
+    #[doc(alias = "zes_engine_handle_t")]
+    pub struct Engine(_zes_engine_handle_t);
+
+    /// The engines and their groups, which overlap. Without privileges, the list may be empty.
+    #[doc(alias = "zesDeviceEnumEngineGroups")]
+    pub fn engines = zesDeviceEnumEngineGroups;
+}
+
+open_enum! {
+    /// Which engines an [`Engine`] measures.
+    #[doc(alias = "zes_engine_group_t")]
+    pub struct EngineGroup(u32) {
+        /// All engines.
+        ALL = ZES_ENGINE_GROUP_ALL,
+        /// All compute engines.
+        COMPUTE_ALL = ZES_ENGINE_GROUP_COMPUTE_ALL,
+        /// All media engines.
+        MEDIA_ALL = ZES_ENGINE_GROUP_MEDIA_ALL,
+        /// All copy engines.
+        COPY_ALL = ZES_ENGINE_GROUP_COPY_ALL,
+        /// All render engines, which both draw and compute.
+        RENDER_ALL = ZES_ENGINE_GROUP_RENDER_ALL,
+        /// One compute engine.
+        COMPUTE_SINGLE = ZES_ENGINE_GROUP_COMPUTE_SINGLE,
+        /// One render engine.
+        RENDER_SINGLE = ZES_ENGINE_GROUP_RENDER_SINGLE,
+        /// One copy engine.
+        COPY_SINGLE = ZES_ENGINE_GROUP_COPY_SINGLE,
+        /// One video codec.
+        MEDIA_CODEC_SINGLE = ZES_ENGINE_GROUP_MEDIA_CODEC_SINGLE,
+        /// One video decoder.
+        MEDIA_DECODE_SINGLE = ZES_ENGINE_GROUP_MEDIA_DECODE_SINGLE,
+        /// One video encoder.
+        MEDIA_ENCODE_SINGLE = ZES_ENGINE_GROUP_MEDIA_ENCODE_SINGLE,
+        /// One video enhancer.
+        MEDIA_ENHANCEMENT_SINGLE = ZES_ENGINE_GROUP_MEDIA_ENHANCEMENT_SINGLE,
+    }
+}
+
+/// What an [`Engine`] measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_engine_properties_t")]
+pub struct EngineProperties {
+    /// Which engines.
+    pub group: EngineGroup,
+    /// Their tile, or `None` for the whole card.
+    pub tile: Option<u32>,
+}
+
+/// How long an engine has been busy. Two samples give its load, from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_engine_stats_t")]
+pub struct Activity {
+    /// The time spent on work, in a unit of the driver's choosing.
+    pub active_ticks: u64,
+    /// When this was read, in the same unit.
+    pub timestamp_ticks: u64,
+}
+
+impl Sample for Activity {
+    type Rate = f64;
+
+    fn since(self, earlier: Self) -> Option<f64> {
+        Interval::between(earlier.timestamp_ticks, self.timestamp_ticks)?
+            .share(earlier.active_ticks, self.active_ticks)
+    }
+}
+
+impl Engine {
+    /// What this measures.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesEngineGetProperties")]
+    pub fn properties(self) -> Result<EngineProperties> {
+        let raw = read!(self, zesEngineGetProperties)?;
+        Ok(EngineProperties {
+            group: EngineGroup::from_raw(raw.type_),
+            tile: tile(raw.onSubdevice, raw.subdeviceId),
+        })
+    }
+
+    /// A sample for a [`Meter`](super::Meter) of load.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesEngineGetActivity")]
+    pub fn activity(self) -> Result<Activity> {
+        let raw = read!(self, zesEngineGetActivity)?;
+        Ok(Activity { active_ticks: raw.activeTime, timestamp_ticks: raw.timestamp })
+    }
+}

@@ -1,0 +1,196 @@
+//! Clocks, and what holds them back.
+
+use super::meter::{Interval, Sample};
+use super::reading::{component, measured, read, read_list, tile};
+use crate::Result;
+use crate::call::{flags, known};
+use crate::sys::*;
+use alloc::vec::Vec;
+use gpu_load_support::open_enum;
+
+component! {
+    /// A part of a card that runs on one clock.
+    #[doc(alias = "zes_freq_handle_t")]
+    pub struct FrequencyDomain(_zes_freq_handle_t);
+
+    /// The frequency domains.
+    #[doc(alias = "zesDeviceEnumFrequencyDomains")]
+    pub fn frequency_domains = zesDeviceEnumFrequencyDomains;
+}
+
+open_enum! {
+    /// What a [`FrequencyDomain`] drives.
+    #[doc(alias = "zes_freq_domain_t")]
+    pub struct FrequencyKind(u32) {
+        /// The GPU's cores.
+        GPU = ZES_FREQ_DOMAIN_GPU,
+        /// Its memory.
+        MEMORY = ZES_FREQ_DOMAIN_MEMORY,
+        /// Its media engines.
+        MEDIA = ZES_FREQ_DOMAIN_MEDIA,
+    }
+}
+
+flags! {
+    /// What is holding a clock back.
+    #[doc(alias = "zes_freq_throttle_reason_flags_t")]
+    pub struct ThrottleReasons {
+        /// The sustained power limit.
+        const SUSTAINED_POWER = ZES_FREQ_THROTTLE_REASON_FLAG_AVE_PWR_CAP;
+        /// The burst power limit.
+        const BURST_POWER = ZES_FREQ_THROTTLE_REASON_FLAG_BURST_PWR_CAP;
+        /// The limit on current.
+        const CURRENT = ZES_FREQ_THROTTLE_REASON_FLAG_CURRENT_LIMIT;
+        /// The chip is above its highest temperature.
+        const THERMAL_LIMIT = ZES_FREQ_THROTTLE_REASON_FLAG_THERMAL_LIMIT;
+        /// An alert from the power supply.
+        const POWER_SUPPLY = ZES_FREQ_THROTTLE_REASON_FLAG_PSU_ALERT;
+        /// The range that software has set.
+        const SOFTWARE_RANGE = ZES_FREQ_THROTTLE_REASON_FLAG_SW_RANGE;
+        /// A slower block on the same clock.
+        const HARDWARE_RANGE = ZES_FREQ_THROTTLE_REASON_FLAG_HW_RANGE;
+        /// Voltage.
+        const VOLTAGE = ZES_FREQ_THROTTLE_REASON_FLAG_VOLTAGE;
+        /// Heat, of any kind.
+        const THERMAL = ZES_FREQ_THROTTLE_REASON_FLAG_THERMAL;
+        /// Power, of any kind.
+        const POWER = ZES_FREQ_THROTTLE_REASON_FLAG_POWER;
+    }
+}
+
+/// What a [`FrequencyDomain`] is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[doc(alias = "zes_freq_properties_t")]
+pub struct FrequencyProperties {
+    /// What it drives.
+    pub kind: FrequencyKind,
+    /// Its tile, or `None` for the whole card.
+    pub tile: Option<u32>,
+    /// What the hardware can do without overclocking.
+    pub hardware_range: FrequencyRange,
+}
+
+/// The ends of a range of frequencies. An end that is unknown or not set is `None`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[doc(alias = "zes_freq_range_t")]
+pub struct FrequencyRange {
+    /// The lowest.
+    pub min_mhz: Option<f64>,
+    /// The highest.
+    pub max_mhz: Option<f64>,
+}
+
+impl FrequencyRange {
+    fn new(min: f64, max: f64) -> Self {
+        Self { min_mhz: measured(min).and_then(known), max_mhz: measured(max).and_then(known) }
+    }
+}
+
+/// How a clock is running.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[doc(alias = "zes_freq_state_t")]
+pub struct FrequencyState {
+    /// The frequency. It is 0 while the domain sleeps.
+    pub actual_mhz: Option<f64>,
+    /// The frequency that has been asked for.
+    pub requested_mhz: Option<f64>,
+    /// The highest that power and heat now allow.
+    pub sustainable_mhz: Option<f64>,
+    /// The lowest that is efficient.
+    pub efficient_mhz: Option<f64>,
+    /// The voltage.
+    pub volts: Option<f64>,
+    /// What is holding it back.
+    pub throttle_reasons: ThrottleReasons,
+}
+
+/// How long a clock has been held back. Two samples give the share of the time, from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_freq_throttle_time_t")]
+pub struct ThrottleTime {
+    /// All the time for which it has been.
+    pub throttled_micros: u64,
+    /// When this was read, on a clock of its own.
+    pub timestamp_micros: u64,
+}
+
+impl Sample for ThrottleTime {
+    type Rate = f64;
+
+    fn since(self, earlier: Self) -> Option<f64> {
+        Interval::between(earlier.timestamp_micros, self.timestamp_micros)?
+            .share(earlier.throttled_micros, self.throttled_micros)
+    }
+}
+
+impl FrequencyDomain {
+    /// What this domain is.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesFrequencyGetProperties")]
+    pub fn properties(self) -> Result<FrequencyProperties> {
+        let raw = read!(self, zesFrequencyGetProperties)?;
+        Ok(FrequencyProperties {
+            kind: FrequencyKind::from_raw(raw.type_),
+            tile: tile(raw.onSubdevice, raw.subdeviceId),
+            hardware_range: FrequencyRange::new(raw.min, raw.max),
+        })
+    }
+
+    /// The frequencies at which it can run, slowest first.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesFrequencyGetAvailableClocks")]
+    pub fn available_mhz(self) -> Result<Vec<f64>> {
+        let mut clocks = read_list!(self, zesFrequencyGetAvailableClocks)?;
+        clocks.retain(|&mhz| measured(mhz).and_then(known).is_some());
+        Ok(clocks)
+    }
+
+    /// The range that software has set.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesFrequencyGetRange")]
+    pub fn range(self) -> Result<FrequencyRange> {
+        read!(self, zesFrequencyGetRange).map(|raw| FrequencyRange::new(raw.min, raw.max))
+    }
+
+    /// How it is running.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesFrequencyGetState")]
+    pub fn state(self) -> Result<FrequencyState> {
+        let raw = read!(self, zesFrequencyGetState)?;
+        Ok(FrequencyState {
+            actual_mhz: measured(raw.actual),
+            requested_mhz: measured(raw.request),
+            sustainable_mhz: measured(raw.tdp).and_then(known),
+            efficient_mhz: measured(raw.efficient).and_then(known),
+            volts: measured(raw.currentVoltage),
+            throttle_reasons: ThrottleReasons::from_bits_retain(raw.throttleReasons),
+        })
+    }
+
+    /// A sample for a [`Meter`](super::Meter) of the time spent held back.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesFrequencyGetThrottleTime")]
+    pub fn throttle_time(self) -> Result<ThrottleTime> {
+        let raw = read!(self, zesFrequencyGetThrottleTime)?;
+        Ok(ThrottleTime { throttled_micros: raw.throttleTime, timestamp_micros: raw.timestamp })
+    }
+}

@@ -1,0 +1,216 @@
+//! Energy, power and its limits.
+
+use super::meter::{Interval, Sample};
+use super::reading::{component, positive, read, read_list, tile};
+use crate::call::{call, known};
+use crate::sys::*;
+use crate::{Error, Result};
+use alloc::vec::Vec;
+use core::time::Duration;
+use gpu_load_support::open_enum;
+
+component! {
+    /// A part of a card whose energy is counted.
+    #[doc(alias = "zes_pwr_handle_t")]
+    pub struct PowerDomain(_zes_pwr_handle_t);
+
+    /// The power domains. They overlap, so never add them up:
+    /// [`Scope::power_domain`](super::Scope::power_domain) picks the one for a card or a tile.
+    #[doc(alias = "zesDeviceEnumPowerDomains")]
+    pub fn power_domains = zesDeviceEnumPowerDomains;
+}
+
+open_enum! {
+    /// What a [`PowerDomain`] takes in.
+    #[doc(alias = "zes_power_domain_t")]
+    pub struct PowerKind(u32) {
+        /// The driver does not say.
+        UNKNOWN = ZES_POWER_DOMAIN_UNKNOWN,
+        /// The whole board.
+        CARD = ZES_POWER_DOMAIN_CARD,
+        /// The chip's package.
+        PACKAGE = ZES_POWER_DOMAIN_PACKAGE,
+        /// One stack in the package.
+        STACK = ZES_POWER_DOMAIN_STACK,
+        /// The memory alone.
+        MEMORY = ZES_POWER_DOMAIN_MEMORY,
+        /// The GPU without its memory.
+        GPU = ZES_POWER_DOMAIN_GPU,
+    }
+}
+
+open_enum! {
+    /// How long a draw must last for a limit to act on it.
+    #[doc(alias = "zes_power_level_t")]
+    pub struct PowerLevel(u32) {
+        /// The driver does not say.
+        UNKNOWN = ZES_POWER_LEVEL_UNKNOWN,
+        /// The longest.
+        SUSTAINED = ZES_POWER_LEVEL_SUSTAINED,
+        /// Shorter than sustained.
+        BURST = ZES_POWER_LEVEL_BURST,
+        /// Shorter than a burst.
+        PEAK = ZES_POWER_LEVEL_PEAK,
+        /// No time: the card acts on a prediction.
+        INSTANTANEOUS = ZES_POWER_LEVEL_INSTANTANEOUS,
+    }
+}
+
+open_enum! {
+    /// The supply on which a limit holds.
+    #[doc(alias = "zes_power_source_t")]
+    pub struct PowerSource(u32) {
+        /// Either.
+        ANY = ZES_POWER_SOURCE_ANY,
+        /// The mains.
+        MAINS = ZES_POWER_SOURCE_MAINS,
+        /// A battery.
+        BATTERY = ZES_POWER_SOURCE_BATTERY,
+    }
+}
+
+/// What a [`PowerDomain`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias("zes_power_properties_t", "zes_power_ext_properties_t"))]
+pub struct PowerProperties {
+    /// What it takes in.
+    pub kind: PowerKind,
+    /// Its tile, or `None` for the whole card.
+    pub tile: Option<u32>,
+    /// The limit that it left the factory with.
+    pub default_limit_milliwatts: Option<u32>,
+    /// The lowest limit that can be set.
+    pub min_limit_milliwatts: Option<u32>,
+    /// The highest limit that can be set.
+    pub max_limit_milliwatts: Option<u32>,
+}
+
+/// A limit on power or on current. At most one of the two is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_power_limit_ext_desc_t")]
+pub struct PowerLimit {
+    /// How long a draw must last.
+    pub level: PowerLevel,
+    /// The supply on which it holds.
+    pub source: PowerSource,
+    /// The limit, if it is on power.
+    pub milliwatts: Option<u32>,
+    /// The limit, if it is on current.
+    pub milliamps: Option<u32>,
+    /// The time over which the draw is averaged.
+    pub window: Option<Duration>,
+    /// Whether it is in force. Drivers may not say for a limit that cannot be switched.
+    pub is_enabled: Option<bool>,
+}
+
+/// The energy that a domain has used. Two samples give watts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_power_energy_counter_t")]
+pub struct Energy {
+    /// All that has been used.
+    pub microjoules: u64,
+    /// When this was read, on a clock of its own.
+    pub timestamp_micros: u64,
+}
+
+impl Sample for Energy {
+    type Rate = f64;
+
+    fn since(self, earlier: Self) -> Option<f64> {
+        Interval::between(earlier.timestamp_micros, self.timestamp_micros)?
+            .growth(earlier.microjoules, self.microjoules)
+    }
+}
+
+/// Power as the card itself measures it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PowerUsage {
+    /// At this instant.
+    pub instant_milliwatts: Option<u32>,
+    /// Averaged over a time of the card's choosing.
+    pub average_milliwatts: Option<u32>,
+}
+
+impl PowerLimit {
+    fn new(raw: &zes_power_limit_ext_desc_t) -> Self {
+        let limit_in = |unit| positive(raw.limit).filter(|_| raw.limitUnit == unit);
+        let is_enabled = raw.enabled != 0;
+        Self {
+            level: PowerLevel::from_raw(raw.level),
+            source: PowerSource::from_raw(raw.source),
+            milliwatts: limit_in(ZES_LIMIT_UNIT_POWER),
+            milliamps: limit_in(ZES_LIMIT_UNIT_CURRENT),
+            window: positive(raw.interval).map(|millis| Duration::from_millis(millis.into())),
+            // Intel's driver leaves the field untouched when it is locked.
+            is_enabled: (is_enabled || raw.enabledStateLocked == 0).then_some(is_enabled),
+        }
+    }
+}
+
+impl PowerDomain {
+    /// What this domain is.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesPowerGetProperties")]
+    pub fn properties(self) -> Result<PowerProperties> {
+        let mut default = zes_power_limit_ext_desc_t::default();
+        let mut more =
+            zes_power_ext_properties_t { defaultLimit: &mut default, ..Default::default() };
+        let mut raw =
+            zes_power_properties_t { pNext: (&raw mut more).cast(), ..Default::default() };
+        // SAFETY: the handle is live, and all three structures are tagged and outlive the call.
+        unsafe { call!(self.loader(), zesPowerGetProperties(self.as_raw(), &mut raw)) }
+            .map_err(Error::of_reading)?;
+        let default = PowerLimit::new(&default).milliwatts;
+        Ok(PowerProperties {
+            kind: PowerKind::from_raw(more.domain),
+            tile: tile(raw.onSubdevice, raw.subdeviceId),
+            default_limit_milliwatts: default.or(positive(raw.defaultLimit)),
+            min_limit_milliwatts: positive(raw.minLimit),
+            max_limit_milliwatts: positive(raw.maxLimit),
+        })
+    }
+
+    /// A sample for a [`Meter`](super::Meter) of watts.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesPowerGetEnergyCounter")]
+    pub fn energy(self) -> Result<Energy> {
+        let raw = read!(self, zesPowerGetEnergyCounter)?;
+        Ok(Energy { microjoules: raw.energy, timestamp_micros: raw.timestamp })
+    }
+
+    /// The power, with no second sample. Only recent drivers have it: [`Self::energy`] is usual.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesPowerGetUsage")]
+    pub fn usage(self) -> Result<PowerUsage> {
+        let (mut instant, mut average) = (0, 0);
+        // SAFETY: the handle is live, and both values are writable.
+        unsafe {
+            call!(self.loader(), zesPowerGetUsage(self.as_raw(), &mut instant, &mut average))
+        }
+        .map_err(Error::of_reading)?;
+        Ok(PowerUsage { instant_milliwatts: known(instant), average_milliwatts: known(average) })
+    }
+
+    /// The limits that are set.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesPowerGetLimitsExt")]
+    pub fn limits(self) -> Result<Vec<PowerLimit>> {
+        Ok(read_list!(self, zesPowerGetLimitsExt)?.iter().map(PowerLimit::new).collect())
+    }
+}

@@ -1,0 +1,80 @@
+//! The processes that are using a card.
+
+use super::Card;
+use crate::call::{MOST_ITEMS, call, flags};
+use crate::sys::*;
+use crate::{Error, Result, ResultCode};
+use alloc::{vec, vec::Vec};
+
+flags! {
+    /// Kinds of engine.
+    #[doc(alias = "zes_engine_type_flags_t")]
+    pub struct EngineKinds {
+        /// One that the driver does not name.
+        const OTHER = ZES_ENGINE_TYPE_FLAG_OTHER;
+        /// One that only computes.
+        const COMPUTE = ZES_ENGINE_TYPE_FLAG_COMPUTE;
+        /// One that only draws.
+        const GRAPHICS = ZES_ENGINE_TYPE_FLAG_3D;
+        /// One for video.
+        const MEDIA = ZES_ENGINE_TYPE_FLAG_MEDIA;
+        /// One that copies.
+        const COPY = ZES_ENGINE_TYPE_FLAG_DMA;
+        /// One that both draws and computes.
+        const RENDER = ZES_ENGINE_TYPE_FLAG_RENDER;
+    }
+}
+
+/// A process that has a card open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_process_state_t")]
+pub struct Process {
+    /// The operating system's id for it.
+    pub id: u32,
+    /// The card's memory that it has allocated, resident or not.
+    pub memory_bytes: u64,
+    /// The card's memory that it shares with other processes.
+    pub shared_bytes: u64,
+    /// The engines that it uses.
+    pub engines: EngineKinds,
+}
+
+impl Card {
+    /// The processes that have this card open, up to 4096. Without privileges, other users' may be
+    /// left out.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesDeviceProcessesGetState")]
+    pub fn processes(self) -> Result<Vec<Process>> {
+        // A count would be stale by the second call, and each call searches every process.
+        for room in [64, 512, MOST_ITEMS + 1] {
+            let mut raw = vec![zes_process_state_t::default(); room];
+            let (mut count, items) = (room as u32, raw.as_mut_ptr());
+            // SAFETY: the handle is live, and `items` holds `count` tagged items.
+            let result = unsafe {
+                call!(self.loader(), zesDeviceProcessesGetState(self.as_raw(), &mut count, items))
+            };
+            match result {
+                Err(error) if error.code() == Some(ResultCode::INVALID_SIZE) => {}
+                Err(error) => return Err(error.of_reading()),
+                // A full buffer may have been cut short.
+                Ok(()) if count as usize >= room => {}
+                Ok(()) => return Ok(raw[..count as usize].iter().map(process).collect()),
+            }
+        }
+        let function = "zesDeviceProcessesGetState";
+        Err(Error::InvalidReply { function, problem: "a count above 4096" })
+    }
+}
+
+fn process(raw: &zes_process_state_t) -> Process {
+    Process {
+        id: raw.processId,
+        memory_bytes: raw.memSize,
+        shared_bytes: raw.sharedSize,
+        engines: EngineKinds::from_bits_retain(raw.engines),
+    }
+}

@@ -1,0 +1,129 @@
+//! Counts of hardware errors, which the specification calls RAS.
+
+use super::reading::{component, read, read_list, tile};
+use crate::call::call;
+use crate::sys::*;
+use crate::{Error, Result};
+use alloc::vec::Vec;
+use gpu_load_support::open_enum;
+
+component! {
+    /// The counters of one kind of error, on a card or a tile.
+    #[doc(alias("zes_ras_handle_t", "RAS"))]
+    pub struct ErrorSet(_zes_ras_handle_t);
+
+    /// The sets of error counters. Without privileges, the list may be empty.
+    #[doc(alias("zesDeviceEnumRasErrorSets", "RAS"))]
+    pub fn error_sets = zesDeviceEnumRasErrorSets;
+}
+
+open_enum! {
+    /// Whether errors did harm.
+    #[doc(alias = "zes_ras_error_type_t")]
+    pub struct ErrorKind(u32) {
+        /// The hardware put them right.
+        CORRECTABLE = ZES_RAS_ERROR_TYPE_CORRECTABLE,
+        /// It could not.
+        UNCORRECTABLE = ZES_RAS_ERROR_TYPE_UNCORRECTABLE,
+    }
+}
+
+open_enum! {
+    /// Where errors arose.
+    #[doc(alias("zes_ras_error_category_exp_t", "zes_ras_error_cat_t"))]
+    pub struct ErrorCategory(u32) {
+        /// The driver tried to reset an engine.
+        RESET = ZES_RAS_ERROR_CATEGORY_EXP_RESET,
+        /// A workload misused the hardware.
+        PROGRAMMING = ZES_RAS_ERROR_CATEGORY_EXP_PROGRAMMING_ERRORS,
+        /// Between the driver and the card.
+        DRIVER = ZES_RAS_ERROR_CATEGORY_EXP_DRIVER_ERRORS,
+        /// In the compute units.
+        COMPUTE = ZES_RAS_ERROR_CATEGORY_EXP_COMPUTE_ERRORS,
+        /// In the fixed-function units.
+        NON_COMPUTE = ZES_RAS_ERROR_CATEGORY_EXP_NON_COMPUTE_ERRORS,
+        /// In caches and registers.
+        CACHE = ZES_RAS_ERROR_CATEGORY_EXP_CACHE_ERRORS,
+        /// In the display.
+        DISPLAY = ZES_RAS_ERROR_CATEGORY_EXP_DISPLAY_ERRORS,
+        /// In the memory.
+        MEMORY = ZES_RAS_ERROR_CATEGORY_EXP_MEMORY_ERRORS,
+        /// In the links between cards.
+        SCALE = ZES_RAS_ERROR_CATEGORY_EXP_SCALE_ERRORS,
+        /// In the fabric of the L3 cache.
+        L3_FABRIC = ZES_RAS_ERROR_CATEGORY_EXP_L3FABRIC_ERRORS,
+        /// In the PCI link.
+        PCIE = ZES_RAS_ERROR_CATEGORY_EXP_PCIE_ERRORS,
+        /// In the chip's interconnect.
+        FABRIC = ZES_RAS_ERROR_CATEGORY_EXP_FABRIC_ERRORS,
+        /// Elsewhere in the chip.
+        SOC_INTERNAL = ZES_RAS_ERROR_CATEGORY_EXP_SOC_INTERNAL_ERRORS,
+    }
+}
+
+/// What an [`ErrorSet`] counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "zes_ras_properties_t")]
+pub struct ErrorSetProperties {
+    /// Whether its errors did harm.
+    pub kind: ErrorKind,
+    /// Its tile, or `None` for the whole card.
+    pub tile: Option<u32>,
+}
+
+/// One counter of errors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias("zes_ras_state_exp_t", "zes_ras_state_t"))]
+pub struct ErrorCount {
+    /// Where they arose.
+    pub category: ErrorCategory,
+    /// How many, since another program last cleared the counter.
+    pub errors: u64,
+}
+
+impl ErrorCount {
+    fn new(category: u32, errors: u64) -> Self {
+        Self { category: ErrorCategory::from_raw(category), errors }
+    }
+}
+
+impl ErrorSet {
+    /// What this set counts.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias = "zesRasGetProperties")]
+    pub fn properties(self) -> Result<ErrorSetProperties> {
+        let raw = read!(self, zesRasGetProperties)?;
+        let tile = tile(raw.onSubdevice, raw.subdeviceId);
+        Ok(ErrorSetProperties { kind: ErrorKind::from_raw(raw.type_), tile })
+    }
+
+    /// The counters, which are left as they are. An older driver has only the categories up to
+    /// [`ErrorCategory::DISPLAY`].
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[doc(alias("zesRasGetStateExp", "zesRasGetState"))]
+    pub fn counts(self) -> Result<Vec<ErrorCount>> {
+        match read_list!(self, zesRasGetStateExp) {
+            Err(error) if error.is_unsupported() => self.first_seven_counts(),
+            raw => {
+                Ok(raw?.iter().map(|it| ErrorCount::new(it.category, it.errorCounter)).collect())
+            }
+        }
+    }
+
+    fn first_seven_counts(self) -> Result<Vec<ErrorCount>> {
+        const KEEP: ze_bool_t = 0;
+        let mut raw = zes_ras_state_t::default();
+        // SAFETY: the handle is live, and the structure is tagged and chains nothing.
+        unsafe { call!(self.loader(), zesRasGetState(self.as_raw(), KEEP, &mut raw)) }
+            .map_err(Error::of_reading)?;
+        Ok((0..).zip(raw.category).map(|(index, errors)| ErrorCount::new(index, errors)).collect())
+    }
+}

@@ -1,0 +1,112 @@
+//! What all readings share: their errors, their ways of saying "unknown", and their handles.
+
+use crate::{Error, ResultCode};
+use alloc::string::String;
+use core::ffi::c_char;
+
+impl Error {
+    /// Any reading is optional. Intel's driver says `NOT_AVAILABLE` if the kernel has no such file.
+    pub(super) fn of_reading(self) -> Self {
+        self.of_optional_function().unsupported_if(ResultCode::NOT_AVAILABLE)
+    }
+}
+
+/// Calls a function that fills in one value about `$object`.
+macro_rules! read {
+    ($object:expr, $name:ident) => {
+        $object
+            .handle
+            .query($crate::call::function!($object.loader(), $name))
+            .map_err($crate::Error::of_reading)
+    };
+}
+
+/// Calls a function that counts and then fills in a list about `$object`.
+macro_rules! read_list {
+    ($object:expr, $name:ident) => {
+        $object
+            .handle
+            .list($crate::call::function!($object.loader(), $name))
+            .map_err($crate::Error::of_reading)
+    };
+}
+
+/// Defines the handle of one part of a card, and the method of `Card` that lists such parts.
+macro_rules! component {
+    (
+        $(#[$attribute:meta])* pub struct $name:ident($raw:ident);
+        $(#[$list_attribute:meta])* pub fn $list:ident = $enumerate:ident;
+    ) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub struct $name {
+            card: super::Card,
+            handle: $crate::call::Handle<$raw>,
+        }
+
+        impl $name {
+            /// Wraps a handle from other code. Null gives `None`.
+            ///
+            /// # Safety
+            ///
+            /// `raw` must be null, or a handle that sysman listed for `card`.
+            pub unsafe fn from_raw(card: super::Card, raw: *mut $raw) -> Option<Self> {
+                // SAFETY: the caller vouches for the handle, and components are never destroyed.
+                unsafe { $crate::call::Handle::new(raw) }.map(|handle| Self { card, handle })
+            }
+
+            /// The C handle, which is valid until the process begins to exit.
+            pub fn as_raw(self) -> *mut $raw {
+                self.handle.as_raw()
+            }
+
+            /// The card that this is part of.
+            pub fn card(self) -> super::Card {
+                self.card
+            }
+
+            fn loader(self) -> $crate::Loader {
+                self.card.loader()
+            }
+        }
+
+        impl super::Card {
+            $(#[$list_attribute])*
+            ///
+            /// # Errors
+            ///
+            /// Those of [any reading](crate::sysman#errors).
+            pub fn $list(self) -> $crate::Result<alloc::vec::Vec<$name>> {
+                let mut components = alloc::vec::Vec::new();
+                for raw in super::reading::read_list!(self, $enumerate)? {
+                    // SAFETY: this card has just given the handle.
+                    if let Some(component) = unsafe { $name::from_raw(self, raw) } {
+                        components.push(component);
+                    }
+                }
+                Ok(components)
+            }
+        }
+    };
+}
+
+pub(super) use {component, read, read_list};
+
+pub(super) fn tile(on_tile: u8, id: u32) -> Option<u32> {
+    (on_tile != 0).then_some(id)
+}
+
+/// Drivers write -1 or 0 for a size or a limit that they do not know.
+pub(super) fn positive(value: i32) -> Option<u32> {
+    u32::try_from(value).ok().filter(|&value| value != 0)
+}
+
+/// Drivers write -1 for a measurement that they do not know. 0 is a value: a clock can stop.
+pub(super) fn measured(value: f64) -> Option<f64> {
+    (value.is_finite() && value >= 0.0).then_some(value)
+}
+
+pub(super) fn known_text(array: &[c_char]) -> Option<String> {
+    let text = gpu_load_support::text(array);
+    (!text.is_empty() && !text.eq_ignore_ascii_case("unknown")).then_some(text)
+}
