@@ -20,6 +20,11 @@ impl<T> Loaded<T> {
         &self.0.1
     }
 
+    /// The address of a symbol that the table lacks, or null.
+    pub fn symbol(self, name: &core::ffi::CStr) -> *mut core::ffi::c_void {
+        self.0.0.symbol(name)
+    }
+
     /// The file that was loaded.
     pub fn path(self) -> &'static str {
         self.0.0.path()

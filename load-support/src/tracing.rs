@@ -9,12 +9,14 @@ mod deadline;
 mod guarded;
 mod pool;
 mod slot;
+mod thread;
 
 pub use counters::{Counters, Statistics};
 pub use deadline::{run_within, wait_until};
 pub use guarded::{FirstPanic, Guarded, is_inside_handler};
 pub use pool::{BufferPool, Returned};
 pub use slot::{Claim, Slot};
+pub use thread::thread_id;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

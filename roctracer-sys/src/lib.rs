@@ -28,6 +28,11 @@
 //! roctracer looks for HIP once, among the libraries already loaded, and aborts the process if that
 //! HIP lacks `hipRegisterTracerCallback`. Load HIP before any call but the two for the version.
 //!
+//! # Memory
+//!
+//! `roctracer_error_string` returns a new copy each time, which the caller must `free`. Closing a
+//! pool frees it under any thread that is just writing a record, even after activity is disabled.
+//!
 //! # Features
 //!
 //! - `bindgen` (default) generates the root, and needs roctracer's and HIP's headers, and libclang.

@@ -1,6 +1,6 @@
 //! The few ways in which C functions are called.
 
-use crate::{Error, HipError, HipResult, sys};
+use crate::{Error, HipError, HipResult, ResultCode, sys};
 use gpu_load_support::exit;
 
 /// A C function that the library may lack.
@@ -23,11 +23,31 @@ macro_rules! hip_call {
     };
 }
 
-pub(crate) use {function, hip_call};
+/// Calls a roctracer function and checks its result. It needs an `unsafe` block.
+macro_rules! call {
+    ($library:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $crate::call::function!($library, $name).invoke(|function| function($($argument),*))
+    };
+}
+
+pub(crate) use {call, function, hip_call};
 
 impl<F> Function<F> {
     pub(crate) fn get<Code>(self) -> Result<F, Error<Code>> {
         self.pointer.ok_or(Error::MissingSymbol { function: self.name })
+    }
+
+    /// `roctracer_error_string` is not asked: each call leaks a copy of the text.
+    pub(crate) fn invoke(
+        self,
+        call: impl FnOnce(F) -> sys::roctracer_status_t,
+    ) -> Result<(), Error> {
+        let function = self.name;
+        match ResultCode::from_raw(call(self.get()?)) {
+            ResultCode::SUCCESS => Ok(()),
+            code @ ResultCode::NOT_IMPLEMENTED => Err(Error::UnsupportedFeature { function, code }),
+            code => Err(Error::Call { function, code }),
+        }
     }
 
     pub(crate) fn invoke_hip(

@@ -1,5 +1,6 @@
 use crate::{HipResult, NotFound, ResultCode};
-use std::fmt;
+use std::time::Duration;
+use std::{fmt, io};
 
 /// The result of a roctracer call, or with [`HipError`], of a HIP call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -44,6 +45,40 @@ pub enum Error<Code = ResultCode> {
         /// What it gave.
         problem: &'static str,
     },
+    /// roctracer cannot attach to the process's HIP or ROCTX.
+    #[non_exhaustive]
+    Untraceable {
+        /// That library's file.
+        library: String,
+        /// Why, and what to do.
+        problem: &'static str,
+    },
+    /// Another profiler or session has roctracer.
+    #[non_exhaustive]
+    Busy {
+        /// False if this crate itself holds it.
+        is_another_tool: bool,
+    },
+    /// The system would not start the session's thread.
+    #[non_exhaustive]
+    NoThread {
+        /// Its reason.
+        cause: io::ErrorKind,
+    },
+    /// A handler panicked, and was not called again.
+    #[non_exhaustive]
+    HandlerPanicked {
+        /// What the panic said.
+        message: String,
+    },
+    /// A handler used a session, which would have waited for that handler.
+    InsideHandler,
+    /// A device, roctracer or the handler did not finish in time.
+    #[non_exhaustive]
+    TimedOut {
+        /// How long it was given.
+        after: Duration,
+    },
 }
 
 impl<Code: Copy> Error<Code> {
@@ -67,7 +102,7 @@ impl<Code: Copy> Error<Code> {
             | Self::UnsupportedFeature { function, .. }
             | Self::Call { function, .. }
             | Self::InvalidReply { function, .. } => Some(function),
-            Self::LibraryNotFound(_) => None,
+            _ => None,
         }
     }
 }
@@ -84,6 +119,21 @@ impl<Code: fmt::Display> fmt::Display for Error<Code> {
             }
             Self::Call { function, code } => write!(f, "{function} returned {code}"),
             Self::InvalidReply { function, problem } => write!(f, "{function} gave {problem}"),
+            Self::Untraceable { library, problem } => {
+                write!(f, "{library} cannot be traced: {problem}")
+            }
+            Self::Busy { is_another_tool: false } => {
+                f.write_str("this process already has a roctracer session; stop that first")
+            }
+            Self::Busy { is_another_tool: true } => f.write_str(
+                "another profiler has roctracer; run without rocprof or the program's own profiler",
+            ),
+            Self::NoThread { cause } => write!(f, "cannot start a thread: {cause}"),
+            Self::HandlerPanicked { message } => write!(f, "the handler panicked: {message}"),
+            Self::InsideHandler => f.write_str("a session cannot be used from inside a handler"),
+            Self::TimedOut { after } => {
+                write!(f, "roctracer's last records were not delivered within {after:?}")
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::call::{Function, function, hip_call, known};
 use crate::sys::{HipFunctions, hipError_t};
 use crate::{Attempt, Device, HipError, HipResult, HipVersion, search};
 use gpu_load_support::{Loaded, Search, exit, once};
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int, c_void};
 use std::path::Path;
 use std::sync::{Once, OnceLock};
 
@@ -76,6 +76,10 @@ impl Hip {
     /// The few functions that are declared, for calls that this crate does not wrap.
     pub fn functions(self) -> &'static HipFunctions {
         self.0.table()
+    }
+
+    pub(crate) fn symbol(self, name: &CStr) -> *mut c_void {
+        self.0.symbol(name)
     }
 
     /// The runtime's release. It needs no device.

@@ -19,6 +19,8 @@
 //! }
 //! ```
 //!
+//! [`activity`] records kernels, copies, fills, HIP's calls and ROCTX ranges.
+//!
 //! The crate builds with nothing but Rust, and opens both libraries at run time, so one binary
 //! serves HIP 5 to 7 and machines with no ROCm. Neither library needs the other for a query.
 //! `HIP_LIBRARY` and `ROCTRACER_LIBRARY` can name their files.
@@ -30,19 +32,25 @@
 //! # What is tested
 //!
 //! Real HIP 5.2 and 6.3 are tested on a machine with no GPU. Devices, and all of roctracer, are
-//! tested only on mocks. Nothing has run on an AMD GPU.
+//! tested only on mocks: no real roctracer binary has been run, and nothing has run on an AMD GPU.
+//! AMD has deprecated roctracer in favour of rocprofiler-sdk.
 
+pub mod activity;
+mod attach;
 mod call;
 mod device;
 mod error;
+mod function;
 mod hip;
 mod library;
 mod result_code;
 mod search;
+mod topology;
 mod version;
 
 pub use device::{Device, DeviceProperties};
 pub use error::{Error, HipError, Result};
+pub use function::Function;
 pub use gpu_load_support::{
     Attempt, FpConfig, FpFlags, FpSupport, NotFound, Outcome, PciAddress, Uuid,
 };
@@ -51,4 +59,5 @@ pub use library::Library;
 pub use result_code::{HipResult, ResultCode};
 /// The raw declarations, for use with [`Library::functions`] and [`Hip::functions`].
 pub use roctracer_sys::pinned as sys;
+pub use topology::{AgentId, Topology};
 pub use version::{HipVersion, Version};

@@ -1,6 +1,6 @@
 //! Opening roctracer.
 
-use crate::call::function;
+use crate::call::{call, function, known};
 use crate::sys::Functions;
 use crate::{Attempt, Result, Version, search};
 use gpu_load_support::{Loaded, Search, once};
@@ -82,5 +82,17 @@ impl Library {
         let minor = function!(self, roctracer_version_minor).get()?;
         // SAFETY: both return a constant, in any state.
         Ok(unsafe { Version::new(major(), minor()) })
+    }
+
+    /// The time on the clock that records use, in nanoseconds. There is none until HIP has started.
+    ///
+    /// # Errors
+    ///
+    /// [`MissingSymbol`](crate::Error::MissingSymbol) or [`Call`](crate::Error::Call).
+    #[doc(alias = "roctracer_get_timestamp")]
+    pub fn timestamp(self) -> Result<Option<u64>> {
+        let mut time = 0;
+        // SAFETY: the pointer is to one writable integer.
+        unsafe { call!(self, roctracer_get_timestamp(&mut time)) }.map(|()| known(time))
     }
 }

@@ -8,6 +8,7 @@
 //   PCI_FORMAT="..."   how it prints a bus number as an address
 //   GARBAGE            fills the properties with 0xff
 //   NO_UUID, NO_R0600  leave a function out
+//   NEWER              has a function that the mock roctracer does not know
 //   TEARS_DOWN         has an exit hook from its first call on, after which any call aborts
 //   VENDOR_HEADERS     takes the declarations from AMD's headers
 
@@ -26,6 +27,8 @@ typedef hipDeviceProp_t hipDeviceProp_tR0000;
 #include "hip.h"
 #endif
 
+#include "hip_functions.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -38,6 +41,9 @@ typedef hipDeviceProp_t hipDeviceProp_tR0000;
 #endif
 #ifndef DEVICES
 #define DEVICES 2
+#endif
+#ifndef PHYSICAL
+#define PHYSICAL(device) device
 #endif
 #ifndef FAILING
 #define FAILING nothing
@@ -67,7 +73,7 @@ static void use_runtime(void) {
         abort();
     }
 }
-#else
+#elif !defined use_runtime
 #define use_runtime()
 #endif
 
@@ -83,7 +89,8 @@ static void use_runtime(void) {
     ENTER(); \
     if (device < 0 || device >= DEVICES) { \
         return hipErrorInvalidDevice; \
-    }
+    } \
+    device = PHYSICAL(device)
 
 hipError_t hipRuntimeGetVersion(int *version) {
     ENTER();
@@ -167,7 +174,7 @@ void hipRegisterTracerCallback(int (*callback)(uint32_t, uint32_t, void *)) {
 }
 
 const char *hipApiName(uint32_t id) {
-    return id == 107 ? "hipLaunchKernel" : "unknown";
+    return function_name(id);
 }
 
 const char *hipGetCmdName(uint32_t kind) {

@@ -4,7 +4,8 @@
 use crate::mock::Mock;
 use crate::{child, vendor};
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 /// The folder that holds `hip/` with HIP 5.2's headers.
@@ -55,13 +56,50 @@ impl Hip {
 /// Builds `mocks/hip.c` as this major version of HIP, with the macros that the file describes.
 #[track_caller]
 pub fn hip_mock(major: u32, definitions: &[&str]) -> PathBuf {
-    let mock = definitions.iter().fold(Mock::new("hip.c"), |mock, it| mock.define(it));
-    mock.define(&format!("MAJOR={major}")).library(&format!("libamdhip64.so.{major}"))
+    let mock = mock("hip.c", definitions).define(&format!("MAJOR={major}"));
+    mock.library(&format!("libamdhip64.so.{major}"))
+}
+
+/// Builds `mocks/hip_running.c`: a HIP 6 that runs work and reports it.
+#[track_caller]
+pub fn running_hip_mock(definitions: &[&str]) -> PathBuf {
+    mock("hip_running.c", definitions).library("libamdhip64.so.6")
+}
+
+/// Builds `mocks/roctx.c`.
+#[track_caller]
+pub fn roctx_mock(definitions: &[&str]) -> PathBuf {
+    mock("roctx.c", definitions).library("libroctx64.so.4")
+}
+
+/// Lays out the kernel driver's topology below `root`, for the GPUs of [`running_hip_mock`]. Those
+/// in `withheld` have no render node, as in a container that was not given them.
+pub fn write_topology(root: &Path, cpus: u32, gpus: u32, withheld: &[u32]) {
+    let (nodes, devices) = ("sys/devices/virtual/kfd/kfd/topology/nodes", root.join("dev/dri"));
+    fs::create_dir_all(&devices).unwrap();
+    for node in 0..cpus + gpus {
+        let folder = root.join(nodes).join(node.to_string());
+        fs::create_dir_all(&folder).unwrap();
+        let gpu = node.checked_sub(cpus);
+        let (id, location, minor) =
+            gpu.map_or((0, 0, 0), |gpu| (4000 + gpu, (0xc1 + gpu) << 8, 128 + gpu));
+        let properties = format!("location_id {location}\ndomain 1\ndrm_render_minor {minor}\n");
+        fs::write(folder.join("gpu_id"), format!("{id}\n")).unwrap();
+        fs::write(folder.join("properties"), properties).unwrap();
+        if gpu.is_some_and(|gpu| !withheld.contains(&gpu)) {
+            fs::write(devices.join(format!("renderD{minor}")), "").unwrap();
+        }
+    }
 }
 
 /// Builds `mocks/roctracer.c`, with the macros that the file describes.
 #[track_caller]
 pub fn roctracer_mock(definitions: &[&str]) -> PathBuf {
-    let mock = definitions.iter().fold(Mock::new("roctracer.c"), |mock, it| mock.define(it));
-    mock.argument("-ldl").library("libroctracer64.so.4")
+    mock("roctracer.c", definitions).library("libroctracer64.so.4")
+}
+
+fn mock(source: &str, definitions: &[&str]) -> Mock {
+    let mock = definitions.iter().fold(Mock::new(source), |mock, it| mock.define(it));
+    let wants_headers = definitions.iter().any(|it| it.ends_with("_HEADERS"));
+    if wants_headers { mock.include(newest_headers()) } else { mock }.argument("-ldl")
 }

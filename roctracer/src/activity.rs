@@ -1,0 +1,67 @@
+//! Records what devices and threads do, through roctracer's activity API.
+//!
+//! ```
+//! use roctracer::activity::{Kind, Record, Session};
+//!
+//! fn trace(work: impl FnOnce()) -> roctracer::Result<()> {
+//!     let session = Session::builder(roctracer::Library::system()?)
+//!         .kinds(Kind::DEVICE_WORK)
+//!         .start(|record: Record<'_>| {
+//!             if let Record::Kernel(kernel) = record {
+//!                 println!("{} took {:?} ns", kernel.name_lossy(), kernel.times().duration());
+//!             }
+//!         })?;
+//!     work();
+//!     println!("{} records were lost", session.stop()?.dropped);
+//!     Ok(())
+//! }
+//!
+//! if let Err(e) = trace(|| {}) {
+//!     println!("{e}");
+//! }
+//! ```
+//!
+//! This module follows roctracer 4.1's headers and source. It is tested on a mock that is built
+//! against those headers, and has never run on a real roctracer.
+//!
+//! # Devices
+//!
+//! A record names its device by an [`AgentId`](crate::AgentId), which is not HIP's number for it.
+//! [`Topology`](crate::Topology) joins the two.
+//!
+//! # Buffers
+//!
+//! roctracer stalls the program while its callback runs. So the callback only copies records into
+//! the session's own buffers, and the handler takes them from there.
+//!
+//! The first session opens one pool, with 512 KiB and a thread, and later sessions reuse it. It is
+//! never closed, because roctracer would free it under any thread that is just writing a record.
+//!
+//! # Other profilers
+//!
+//! roctracer sends each kind of record to whoever enabled it last, and does not say who that is. A
+//! session is refused if another tool has opened the default pool, as PyTorch's profiler and
+//! `rocprof` do. A profiler that starts during a session takes the records unnoticed, and loses
+//! them when the session stops.
+
+mod batch;
+mod correlation;
+mod host;
+mod kinds;
+mod markers;
+mod pool;
+mod queue;
+mod record;
+mod session;
+mod stop;
+mod switches;
+mod work;
+
+pub use batch::{Batch, Handler};
+pub use correlation::ExternalId;
+pub use gpu_load_support::tracing::Statistics;
+pub use host::{Call, ExternalCorrelation, Marker};
+pub use kinds::{CopyKind, Kind};
+pub use record::{Raw, Record, Times};
+pub use session::{Builder, Session};
+pub use work::{Barrier, Kernel, Memcpy, Memset, Work};

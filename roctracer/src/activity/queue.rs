@@ -1,0 +1,142 @@
+//! Where records wait between roctracer's callbacks and the handler.
+
+use super::record::{HEADER_BYTES, RECORD_BYTES};
+use super::{Batch, Handler};
+use crate::Library;
+use gpu_load_support::tracing::{BufferPool, Counters, Guarded, Slot, lock};
+use std::collections::VecDeque;
+use std::ffi::CStr;
+use std::ptr::NonNull;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+pub(super) static SESSION: Slot<Shared> = Slot::new();
+
+pub(super) struct Shared {
+    pub(super) library: Library,
+    pub(super) handler: Guarded<Box<dyn Handler>>,
+    pub(super) counters: Counters,
+    buffers: BufferPool,
+    queue: Mutex<Queue>,
+    changed: Condvar,
+    /// Held from taking a buffer to finishing it, so that a flush cannot overtake one.
+    delivering: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Queue {
+    is_open: bool,
+    filling: Option<Buffer>,
+    full: VecDeque<Buffer>,
+}
+
+/// A buffer that is out from the session's pool, with its first `used` bytes written.
+struct Buffer {
+    start: NonNull<u8>,
+    used: usize,
+}
+
+// SAFETY: it is the only holder of a plain allocation.
+unsafe impl Send for Buffer {}
+
+impl Queue {
+    fn seal(&mut self) {
+        self.full.extend(self.filling.take());
+    }
+}
+
+impl Shared {
+    pub(super) fn new(library: Library, buffers: BufferPool, handler: Box<dyn Handler>) -> Self {
+        Self {
+            library,
+            handler: Guarded::new(handler),
+            counters: Counters::default(),
+            buffers,
+            queue: Mutex::default(),
+            changed: Condvar::new(),
+            delivering: Mutex::default(),
+        }
+    }
+
+    /// A closed queue takes no records: they belong to no session.
+    pub(super) fn set_open(&self, is_open: bool) {
+        lock(&self.queue).is_open = is_open;
+        self.changed.notify_all();
+    }
+
+    pub(super) fn writer(&self) -> Option<Writer<'_>> {
+        let queue = lock(&self.queue);
+        queue.is_open.then_some(Writer { shared: self, queue })
+    }
+
+    /// Delivers buffers as they fill, until the queue is closed.
+    pub(super) fn serve(&self) {
+        let is_idle = |queue: &mut Queue| queue.is_open && queue.full.is_empty();
+        let wait = || self.changed.wait_while(lock(&self.queue), is_idle);
+        while wait().unwrap_or_else(PoisonError::into_inner).is_open {
+            self.deliver_one();
+        }
+    }
+
+    /// Delivers what is waiting now, and then an empty batch for losses that no buffer followed.
+    pub(super) fn deliver_all(&self) {
+        let waiting = {
+            let mut queue = lock(&self.queue);
+            queue.seal();
+            queue.full.len()
+        };
+        (0..waiting).for_each(|_| self.deliver_one());
+        let _turn = lock(&self.delivering);
+        self.deliver(&[]);
+    }
+
+    fn deliver_one(&self) {
+        let _turn = lock(&self.delivering);
+        let Some(Buffer { start, used }) = lock(&self.queue).full.pop_front() else { return };
+        // SAFETY: a sealed buffer is written no more.
+        if let Some(returned) = unsafe { self.buffers.take_back(start.as_ptr()) } {
+            // SAFETY: `used` bytes were written.
+            self.deliver(unsafe { returned.bytes(used) });
+        }
+    }
+
+    fn deliver(&self, bytes: &[u8]) {
+        let mut batch = Batch::new(&self.counters, bytes);
+        self.handler.call(|handler| handler.batch(&mut batch));
+        batch.finish();
+    }
+}
+
+/// The right to add records. It never waits for the handler.
+pub(super) struct Writer<'a> {
+    shared: &'a Shared,
+    queue: MutexGuard<'a, Queue>,
+}
+
+impl Writer<'_> {
+    /// Adds a record, or counts it as dropped.
+    #[inline]
+    pub(super) fn add(&mut self, fields: &[u8; RECORD_BYTES], text: Option<&CStr>) {
+        let Self { shared, queue } = self;
+        let capacity = shared.buffers.buffer_bytes();
+        let (text, nul): (&[u8], &[u8]) = text.map_or((&[], &[]), |it| (it.to_bytes(), &[0]));
+        let text = &text[..text.len().min(capacity - HEADER_BYTES - 1)];
+        let size = text.len() + nul.len();
+
+        if queue.filling.as_ref().is_some_and(|it| capacity - it.used < HEADER_BYTES + size) {
+            queue.seal();
+            shared.changed.notify_one();
+        }
+        if queue.filling.is_none() {
+            queue.filling = shared.buffers.lend().map(|start| Buffer { start, used: 0 });
+        }
+        let Some(buffer) = &mut queue.filling else { return shared.counters.add_dropped(1) };
+        for part in [fields, &(size as u32).to_ne_bytes()[..], text, nul] {
+            // SAFETY: the parts fit in what is left of the buffer, which only the queue holds.
+            unsafe {
+                let end = buffer.start.as_ptr().add(buffer.used);
+                end.copy_from_nonoverlapping(part.as_ptr(), part.len());
+            }
+            buffer.used += part.len();
+        }
+    }
+}

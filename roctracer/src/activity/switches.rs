@@ -1,0 +1,96 @@
+//! Switches records on and off, and remembers what is on.
+//!
+//! These are the calls in which roctracer looks into HIP and ROCTX, and ends the process if it
+//! misses a function there.
+
+use super::pool::Pool;
+use super::{Kind, markers};
+use crate::call::call;
+use crate::sys::{ACTIVITY_DOMAIN_HIP_API, ACTIVITY_DOMAIN_ROCTX};
+use crate::{Function, Hip, Result, attach};
+use std::mem;
+
+pub(super) struct Switches {
+    pub(super) pool: Pool,
+    /// [`Library::hip`](crate::Library::hip) has accepted it.
+    pub(super) hip: Hip,
+    kinds: Vec<Kind>,
+    has_functions: bool,
+    awaits_roctx: bool,
+}
+
+impl Switches {
+    pub(super) fn new(pool: Pool, hip: Hip) -> Self {
+        Self { pool, hip, kinds: Vec::new(), has_functions: false, awaits_roctx: false }
+    }
+
+    pub(super) fn set_kind(&mut self, kind: Kind, on: bool) -> Result<()> {
+        let (Pool { library, raw: pool, .. }, (domain, operation)) =
+            (self.pool, kind.domain_and_operation());
+        if kind == Kind::MARKER {
+            self.awaits_roctx = false;
+            // roctracer looks for ROCTX only once, so it must not be made to look too early.
+            if !on && !self.kinds.contains(&kind) || on && !attach::has_roctx()? {
+                self.awaits_roctx = on;
+                return Ok(());
+            }
+        }
+        // SAFETY: HIP and ROCTX have what roctracer looks up, the pool stays open, the callback may
+        // be called at any time, and roctracer checks the numbers.
+        unsafe {
+            match (kind, on) {
+                (Kind::EXTERNAL_CORRELATION, _) => Ok(()),
+                (Kind::MARKER, true) => {
+                    let (record, none) = (Some(markers::record as _), std::ptr::null_mut());
+                    call!(library, roctracer_enable_domain_callback(domain, record, none))
+                }
+                (Kind::MARKER, false) => {
+                    call!(library, roctracer_disable_domain_callback(ACTIVITY_DOMAIN_ROCTX))
+                }
+                (Kind::RUNTIME, true) => {
+                    call!(library, roctracer_enable_domain_activity_expl(domain, pool))
+                }
+                (Kind::RUNTIME, false) => call!(library, roctracer_disable_domain_activity(domain)),
+                (_, true) => {
+                    call!(library, roctracer_enable_op_activity_expl(domain, operation, pool))
+                }
+                (_, false) => call!(library, roctracer_disable_op_activity(domain, operation)),
+            }
+        }?;
+        self.kinds.retain(|&other| other != kind);
+        self.kinds.extend(on.then_some(kind));
+        Ok(())
+    }
+
+    pub(super) fn set_function(&mut self, Function { id }: Function, on: bool) -> Result<()> {
+        let (Pool { library, raw: pool, .. }, domain) = (self.pool, ACTIVITY_DOMAIN_HIP_API);
+        self.has_functions |= on;
+        // SAFETY: HIP has what roctracer looks up, the pool stays open, and roctracer checks `id`.
+        unsafe {
+            match on {
+                true => call!(library, roctracer_enable_op_activity_expl(domain, id, pool)),
+                false => call!(library, roctracer_disable_op_activity(domain, id)),
+            }
+        }
+    }
+
+    /// Starts the markers, if they were asked for before ROCTX was loaded.
+    pub(super) fn catch_up(&mut self) -> Result<()> {
+        if self.awaits_roctx { self.set_kind(Kind::MARKER, true) } else { Ok(()) }
+    }
+
+    pub(super) fn undo_calls(&mut self) -> Result<()> {
+        let is_on = mem::take(&mut self.has_functions) || self.kinds.contains(&Kind::RUNTIME);
+        if is_on { self.set_kind(Kind::RUNTIME, false) } else { Ok(()) }
+    }
+
+    /// Goes on after a failure, and reports the first.
+    pub(super) fn undo(&mut self) -> Result<()> {
+        let calls = self.undo_calls();
+        self.kinds
+            .clone()
+            .into_iter()
+            .map(|kind| self.set_kind(kind, false))
+            .fold(calls, Result::and)
+    }
+}

@@ -1,0 +1,119 @@
+//! Checks the HIP and the ROCTX that roctracer would attach to.
+//!
+//! roctracer takes the first loaded library whose file name fits, and ends the process if that one
+//! lacks a function. So the same library is found here, and checked first.
+
+use crate::call::function;
+use crate::{Error, Hip, Library, Result, sys};
+use gpu_load_support::Search;
+use std::path::PathBuf;
+use std::ptr;
+use std::sync::OnceLock;
+
+impl Hip {
+    /// The runtime that the program has already loaded, if any, which is the one that roctracer
+    /// traces. This loads nothing, and calls nothing in it.
+    pub fn in_process() -> Option<Self> {
+        static FOUND: OnceLock<Hip> = OnceLock::new();
+        FOUND.get().copied().or_else(|| {
+            // SAFETY: a library with HIP's name is HIP.
+            let hip = unsafe { Self::open(first_loaded("libamdhip64.so")?) }.ok()?;
+            Some(*FOUND.get_or_init(|| hip))
+        })
+    }
+}
+
+impl Library {
+    /// The HIP that a session traces: [the one in the process](Hip::in_process), or else
+    /// [the system's](Hip::system). This does not start it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LibraryNotFound`] for HIP, or [`Error::Untraceable`] if it is too old for
+    /// roctracer, or newer than this roctracer.
+    pub fn hip(self) -> Result<Hip> {
+        let hip = match Hip::in_process().map_or_else(Hip::system, Ok) {
+            Ok(hip) => hip,
+            Err(Error::LibraryNotFound(search)) => return Err(search.into()),
+            Err(_) => return Err(Error::MissingSymbol { function: "hipGetDeviceCount" }),
+        };
+        let refuse = |problem| Err(Error::Untraceable { library: hip.path().into(), problem });
+        let Some(hip) = Hip::in_process() else {
+            return refuse("roctracer sees only a file whose name starts with libamdhip64.so");
+        };
+        let hooks = [c"hipRegisterTracerCallback", c"hipApiName", c"hipGetCmdName"];
+        if hooks.into_iter().any(|name| hip.symbol(name).is_null()) {
+            return refuse("it lacks the hooks that roctracer needs; use a later release of ROCm");
+        }
+        // roctracer indexes a table with HIP's numbers, and does not check them.
+        if let Some((newest, name)) = hip.named_in_c().next_back() {
+            let (find, mut id) = (function!(self, roctracer_op_code).get()?, 0);
+            // SAFETY: the name is a C string, `id` is writable, and the kind is optional.
+            unsafe { find(sys::ACTIVITY_DOMAIN_HIP_API, name.as_ptr(), &mut id, ptr::null_mut()) };
+            if id != newest.id {
+                return refuse(
+                    "it is newer than roctracer; set ROCTRACER_LIBRARY to the one from its release",
+                );
+            }
+        }
+        Ok(hip)
+    }
+}
+
+/// Whether a ROCTX is loaded that roctracer can attach to. It then stays loaded.
+pub(crate) fn has_roctx() -> Result<bool> {
+    static IS_FOUND: OnceLock<()> = OnceLock::new();
+    if IS_FOUND.get().is_none() {
+        let Some(file) = first_loaded("libroctx64.so") else { return Ok(false) };
+        let search = Search::new("ROCTX library", "", c"roctxRegisterTracerCallback").file(&file);
+        // SAFETY: the library is loaded already.
+        unsafe { search.open() }.map_err(|_| Error::Untraceable {
+            library: file.display().to_string(),
+            problem: "it lacks the hook that roctracer needs; use a later release of ROCm",
+        })?;
+        IS_FOUND.get_or_init(|| ());
+    }
+    Ok(true)
+}
+
+#[cfg(target_os = "linux")]
+fn first_loaded(prefix: &'static str) -> Option<PathBuf> {
+    use std::ffi::{CStr, OsStr, c_char, c_int};
+    use std::os::unix::ffi::OsStrExt;
+
+    /// The start of `dl_phdr_info`.
+    #[repr(C)]
+    struct Object {
+        base: usize,
+        path: *const c_char,
+    }
+    #[repr(C)]
+    struct Quest {
+        prefix: &'static str,
+        found: Option<PathBuf>,
+    }
+    type Visit = unsafe extern "C" fn(&Object, usize, &mut Quest) -> c_int;
+    unsafe extern "C" {
+        #[expect(improper_ctypes, reason = "C only passes the quest on")]
+        fn dl_iterate_phdr(visit: Visit, quest: &mut Quest) -> c_int;
+    }
+    unsafe extern "C" fn visit(object: &Object, _: usize, quest: &mut Quest) -> c_int {
+        // SAFETY: the loader gives a C string, which is empty for the program itself.
+        let path = unsafe { CStr::from_ptr(object.path) }.to_bytes();
+        let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let is_match = name.starts_with(quest.prefix.as_bytes());
+        quest.found = is_match.then(|| OsStr::from_bytes(path).into());
+        is_match.into()
+    }
+
+    let mut quest = Quest { prefix, found: None };
+    // SAFETY: the visitor gets the quest back, and only during this call.
+    unsafe { dl_iterate_phdr(visit, &mut quest) };
+    quest.found
+}
+
+/// roctracer exists only on Linux.
+#[cfg(not(target_os = "linux"))]
+fn first_loaded(_: &'static str) -> Option<PathBuf> {
+    None
+}

@@ -1,0 +1,54 @@
+// A program for the mock HIP, or for a real one with no device, which knows nothing of tracing.
+// Each argument is a step:
+//   count, all, launch:COUNT:KERNEL, cuda:KERNEL, push:TEXT, pop, sleep, fork, hsa, exit:STATUS
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CALL(variable, name, ...) ((int (*)())find(variable, #name))(__VA_ARGS__)
+
+static void *find(const char *variable, const char *name) {
+    void *library = dlopen(getenv(variable), RTLD_NOW);
+    return library && dlsym(library, name) ? dlsym(library, name) : (exit(99), NULL);
+}
+
+static void take_step(const char *step) {
+    int number = -1, length;
+    if (!strcmp(step, "count")) {
+        int status = CALL("HIP_LIBRARY", hipGetDeviceCount, &number);
+        printf("status %d, %d devices\n", status, number);
+    } else if (!strcmp(step, "all")) {
+        CALL("HIP_LIBRARY", mock_program);
+    } else if (sscanf(step, "launch:%d:%n", &number, &length) == 1) {
+        while (number--) CALL("HIP_LIBRARY", hipLaunchKernel, step + length);
+    } else if (!strncmp(step, "cuda:", 5)) {
+        CALL("CUDA_DRIVER_LIBRARY", cuInit, 0);
+        CALL("CUPTI_LIBRARY", mock_launch, step + 5);
+    } else if (!strncmp(step, "push:", 5)) {
+        CALL("MOCK_ROCTX", roctxRangePushA, step + 5);
+    } else if (!strcmp(step, "pop")) {
+        CALL("MOCK_ROCTX", roctxRangePop);
+    } else if (!strcmp(step, "sleep")) {
+        usleep(2000);
+    } else if (!strcmp(step, "fork")) {
+        if (fork() == 0) {
+            alarm(20);
+            take_step("launch:20000:child");
+            exit(0);
+        }
+        if (wait(&number) < 0 || number != 0) exit(97);
+    } else if (!strcmp(step, "hsa")) {
+        // What HSA does for OpenMP or OpenCL, with no HIP in the process.
+        CALL("HSA_TOOLS_LIB", OnLoad, NULL, 1L, 0L, NULL);
+    } else {
+        exit(sscanf(step, "exit:%d", &number) == 1 ? number : 98);
+    }
+}
+
+int main(int count, char **steps) {
+    for (int index = 1; index < count; index++) take_step(steps[index]);
+}

@@ -1,0 +1,188 @@
+// The HIP of hip.c, with work to run and report, and HSA's way of loading tools. It reads:
+//
+//   MOCK_CPUS, MOCK_GPUS   the agents that HSA has; 2 and 1 by default
+//   HIP_VISIBLE_DEVICES    digits with commas between them
+//   HSA_TOOLS_LIB          libraries whose OnLoad the first call runs, if there is a GPU
+//
+// These macros shape it:
+//
+//   HOLDS_BACK       reports work only when a thread waits for the device
+//   NEVER_FINISHES   makes that wait last for ever
+//   TRACER_HEADERS   takes the records from AMD's headers
+
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "roctracer_types.h"
+
+static int visible[16], visible_count, cpus;
+
+static Call begin_call(const char *name);
+static void end_call(Call *call);
+
+#define MAJOR 6
+#define DEVICES visible_count
+#define PHYSICAL(device) visible[device]
+#define use_runtime() __attribute__((cleanup(end_call))) Call call = begin_call(__func__)
+#undef _DEFAULT_SOURCE
+#include "hip.c"
+
+enum { COPY_STREAM = 3, DURATION = 5000 };
+enum { KERNEL = 0x11f0, GRAPH_KERNEL, TO_HOST = 0x11f3, TO_DEVICE, MARKER = 0x11fe, FILL = 0x1207 };
+
+static _Thread_local bool is_starting;
+static _Thread_local int current;
+static _Atomic bool is_gone;
+
+static int number_in(const char *variable, int otherwise) {
+    return getenv(variable) ? atoi(getenv(variable)) : otherwise;
+}
+
+static void shut_down(void) {
+    is_gone = true;
+}
+
+static void start(void) {
+    is_starting = true;
+    int gpus = number_in("MOCK_GPUS", 1);
+    cpus = number_in("MOCK_CPUS", 2);
+    const char *chosen = getenv("HIP_VISIBLE_DEVICES");
+    for (; visible_count < (chosen ? (int)(strlen(chosen) + 1) / 2 : gpus); visible_count++) {
+        visible[visible_count] = chosen ? chosen[2 * visible_count] - '0' : visible_count;
+    }
+    char *tools = strdup(gpus > 0 && getenv("HSA_TOOLS_LIB") ? getenv("HSA_TOOLS_LIB") : "");
+    for (char *rest = tools, *file; (file = strsep(&rest, " ")) && *file;) {
+        void *tool = dlopen(file, RTLD_LAZY);
+        bool (*on_load)(void *, uint64_t, uint64_t, const char *const *) = dlsym(tool, "OnLoad");
+        if (tool && !(on_load && on_load(NULL, 1, 0, NULL))) {
+            dlclose(tool);
+        }
+    }
+    free(tools);
+    // What HIP builds after HSA has started is destroyed before any hook of a tool's runs.
+    atexit(shut_down);
+    is_starting = false;
+}
+
+static Call begin_call(const char *name) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (is_starting || is_gone) {
+        fprintf(stderr, "mock HIP: fatal: %s while HIP starts or after its end\n", name);
+        abort();
+    }
+    pthread_once(&once, start);
+    Call call = {0};
+    if (tracer && function_id(name)) {
+        tracer(ACTIVITY_DOMAIN_HIP_API, function_id(name), &call);
+    }
+    return call;
+}
+
+static void end_call(Call *call) {
+    if (call->finish) {
+        call->finish(call);
+    }
+}
+
+static pthread_mutex_t holding = PTHREAD_MUTEX_INITIALIZER;
+static activity_record_t held[64];
+static int held_count;
+
+static void submit(activity_record_t record) {
+    if (!tracer) {
+        return;
+    }
+#ifdef HOLDS_BACK
+    pthread_mutex_lock(&holding);
+    held[held_count++] = record;
+    pthread_mutex_unlock(&holding);
+#else
+    tracer(ACTIVITY_DOMAIN_HIP_OPS, record.op, &record);
+#endif
+}
+
+static activity_record_t work(uint32_t operation, uint32_t kind, uint64_t correlation, size_t bytes) {
+    activity_record_t record = {.domain = ACTIVITY_DOMAIN_HIP_OPS, .kind = kind, .op = operation};
+    record.correlation_id = correlation;
+    record.begin_ns = hsa_now();
+    record.end_ns = record.begin_ns + DURATION;
+    record.device_id = cpus + visible[current];
+    record.queue_id = operation == OP_DISPATCH ? 0 : COPY_STREAM;
+    record.bytes = bytes;
+    return record;
+}
+
+hipError_t hipSetDevice(int device) {
+    int ordinal = device;
+    ENTER_DEVICE(device);
+    current = ordinal;
+    return hipSuccess;
+}
+
+// A kernel is named by its text here, and has no other argument.
+hipError_t hipLaunchKernel(const char *name) {
+    ENTER();
+    submit(work(OP_DISPATCH, KERNEL, call.correlation, (size_t)name));
+    return hipSuccess;
+}
+
+hipError_t hipGraphLaunch(void) {
+    ENTER();
+    for (int node = 0; node < 3; node++) {
+        submit(work(OP_DISPATCH, GRAPH_KERNEL, call.correlation, (size_t)"node"));
+    }
+    return hipSuccess;
+}
+
+hipError_t hipMalloc(void) {
+    ENTER();
+    return hipSuccess;
+}
+
+hipError_t hipMemcpy(size_t bytes, bool is_to_device) {
+    ENTER();
+    submit(work(OP_COPY, is_to_device ? TO_DEVICE : TO_HOST, call.correlation, bytes));
+    return hipSuccess;
+}
+
+hipError_t hipMemset(size_t bytes) {
+    ENTER();
+    submit(work(OP_COPY, FILL, call.correlation, bytes));
+    return hipSuccess;
+}
+
+hipError_t hipDeviceSynchronize(void) {
+    ENTER();
+#ifdef NEVER_FINISHES
+    for (;;) pause();
+#endif
+    if (call.correlation) {
+        submit(work(OP_BARRIER, MARKER, call.correlation, 0));
+    }
+    pthread_mutex_lock(&holding);
+    for (int index = 0; index < held_count; index++) {
+        tracer(ACTIVITY_DOMAIN_HIP_OPS, held[index].op, &held[index]);
+    }
+    held_count = 0;
+    pthread_mutex_unlock(&holding);
+    return hipSuccess;
+}
+
+// For tests: a kernel with any times, and no call.
+void mock_kernel(const char *name, uint64_t start, uint64_t end) {
+    activity_record_t record = work(OP_DISPATCH, KERNEL, 0, (size_t)name);
+    record.begin_ns = start;
+    record.end_ns = end;
+    submit(record);
+}
+
+// For tests: one call of each kind.
+void mock_program(void) {
+    hipMalloc();
+    hipMemcpy(4096, true);
+    hipMemset(512);
+    hipLaunchKernel("_Z5scalePf");
+    hipMemcpy(2048, false);
+    hipDeviceSynchronize();
+}
