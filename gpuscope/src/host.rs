@@ -43,6 +43,10 @@ impl Host {
         Self { root: root.into() }
     }
 
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// Tells apart no access, no driver and no device, for which vendors give one code.
     pub(crate) fn explain_no_device(&self, vendor: &Vendor, said: impl Display) -> Discovery {
         let name = vendor.name;
