@@ -47,6 +47,29 @@ impl<F: Copy> Function<F> {
     /// Asks for a count, and then for that many items. `call` gets null, or a buffer of `count`.
     pub(crate) fn count_then_fill<T: Clone + Default, Count>(
         self,
+        call: impl FnMut(F, &mut Count, *mut T) -> ze_result_t,
+    ) -> Result<Vec<T>>
+    where
+        Count: Copy + Default + TryInto<usize>,
+    {
+        self.fill_up_to(MOST_ITEMS, "a count above 4096", call)
+    }
+
+    /// The same, for text and binaries.
+    pub(crate) fn size_then_fill<T: Clone + Default, Count>(
+        self,
+        call: impl FnMut(F, &mut Count, *mut T) -> ze_result_t,
+    ) -> Result<Vec<T>>
+    where
+        Count: Copy + Default + TryInto<usize>,
+    {
+        self.fill_up_to((1 << 30) / size_of::<T>(), "a size above 1 GiB", call)
+    }
+
+    fn fill_up_to<T: Clone + Default, Count>(
+        self,
+        most: usize,
+        problem: &'static str,
         mut call: impl FnMut(F, &mut Count, *mut T) -> ze_result_t,
     ) -> Result<Vec<T>>
     where
@@ -55,8 +78,8 @@ impl<F: Copy> Function<F> {
         let length = |count: Count| count.try_into().unwrap_or(usize::MAX);
         let mut count = Count::default();
         self.invoke(|function| call(function, &mut count, ptr::null_mut()))?;
-        if length(count) > MOST_ITEMS {
-            return Err(Error::InvalidReply { function: self.name, problem: "a count above 4096" });
+        if length(count) > most {
+            return Err(Error::InvalidReply { function: self.name, problem });
         }
         let mut items = vec![T::default(); length(count)];
         // A second call with 0 would report a total and fill nothing.

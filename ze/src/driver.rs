@@ -171,6 +171,20 @@ impl Driver {
         NonNull::new(address).ok_or(Error::from_code(query.name, ResultCode::UNSUPPORTED_FEATURE))
     }
 
+    /// The driver's own words on the last call that failed on this thread, if it has any.
+    ///
+    /// # Errors
+    ///
+    /// One that [is unsupported](Error::is_unsupported) before API 1.6, or the driver's failure.
+    #[doc(alias = "zeDriverGetLastErrorDescription")]
+    pub fn last_error(self) -> Result<Option<String>> {
+        let text = self.handle.query(function!(self.loader, zeDriverGetLastErrorDescription));
+        let text = NonNull::new(text.map_err(Error::of_optional_function)?.cast_mut());
+        // SAFETY: it is a C string that stays as it is until this thread next calls the driver.
+        let copy = text.map(|text| unsafe { CStr::from_ptr(text.as_ptr()) }.to_string_lossy());
+        Ok(copy.filter(|text| !text.is_empty()).map(String::from))
+    }
+
     fn unwrapped_handle(self) -> Result<*mut c_void> {
         let (wrapped, mut own) = (self.as_raw().cast(), ptr::null_mut());
         // SAFETY: the handle is live and of the stated type, and `own` is writable.

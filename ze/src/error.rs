@@ -1,4 +1,5 @@
 use crate::{NotFound, ResultCode};
+use alloc::string::String;
 use core::fmt;
 
 /// The result of a Level Zero call.
@@ -53,6 +54,39 @@ pub enum Error {
         /// What it gave.
         problem: &'static str,
     },
+    /// This crate refused a call before the driver saw it.
+    #[non_exhaustive]
+    InvalidArgument {
+        /// What is wrong.
+        problem: &'static str,
+    },
+    /// An object is in use, and the call can be made again once it is not.
+    #[non_exhaustive]
+    Busy {
+        /// What is using it.
+        problem: &'static str,
+    },
+    /// A buffer is larger than the device allows without
+    /// [large allocations](crate::ContextBuilder::large_allocations).
+    #[non_exhaustive]
+    TooLarge {
+        /// The function that refused it.
+        function: &'static str,
+        /// The size that was asked for.
+        bytes: u64,
+        /// The device's largest allocation.
+        limit_bytes: u64,
+    },
+    /// A module did not build.
+    #[non_exhaustive]
+    Build {
+        /// The function that failed.
+        function: &'static str,
+        /// What it returned.
+        code: ResultCode,
+        /// What the compiler said. It may hold any character.
+        log: String,
+    },
 }
 
 impl Error {
@@ -71,7 +105,9 @@ impl Error {
         match *self {
             Self::NoDriver { code, .. }
             | Self::UnsupportedFeature { code, .. }
-            | Self::Call { code, .. } => Some(code),
+            | Self::Call { code, .. }
+            | Self::Build { code, .. } => Some(code),
+            Self::TooLarge { .. } => Some(ResultCode::UNSUPPORTED_SIZE),
             _ => None,
         }
     }
@@ -83,9 +119,22 @@ impl Error {
             | Self::MissingSymbol { function }
             | Self::UnsupportedFeature { function, .. }
             | Self::Call { function, .. }
+            | Self::TooLarge { function, .. }
+            | Self::Build { function, .. }
             | Self::InvalidReply { function, .. } => Some(function),
+            Self::InvalidArgument { .. } | Self::Busy { .. } => None,
             Self::LibraryNotFound(_) | Self::LegacySysman => None,
         }
+    }
+
+    #[inline]
+    pub(crate) const fn invalid(problem: &'static str) -> Self {
+        Self::InvalidArgument { problem }
+    }
+
+    #[inline]
+    pub(crate) fn require(holds: bool, problem: &'static str) -> Result<()> {
+        if holds { Ok(()) } else { Err(Self::invalid(problem)) }
     }
 
     #[cold]
@@ -137,6 +186,18 @@ impl fmt::Display for Error {
             }
             Self::Call { function, code } => write!(f, "{function} returned {code}"),
             Self::InvalidReply { function, problem } => write!(f, "{function} gave {problem}"),
+            Self::InvalidArgument { problem } | Self::Busy { problem } => f.write_str(problem),
+            Self::TooLarge { bytes, limit_bytes, .. } => write!(
+                f,
+                "{bytes} bytes is above the device's limit of {limit_bytes} for one buffer; \
+                 ContextBuilder::large_allocations lifts it"
+            ),
+            Self::Build { function, code, log } => {
+                write!(f, "{function} returned {code}")?;
+                // A log quotes source text, which must not reach a terminal as control codes.
+                log.lines()
+                    .try_for_each(|line| write!(f, "\n{}", line.replace(char::is_control, " ")))
+            }
         }
     }
 }

@@ -1,0 +1,272 @@
+//! Typed memory.
+
+mod allocate;
+pub(crate) mod allocation;
+pub(crate) mod host_access;
+pub(crate) mod ipc;
+pub(crate) mod slice;
+
+use self::allocation::{Allocation, Release, User};
+use crate::call::{call, known};
+use crate::object::imported;
+use crate::{Context, Device, Error, Ownership, Plain, Result, Slice, sys};
+use alloc::sync::Arc;
+use core::ops::{Range, RangeBounds};
+use core::{fmt, marker::PhantomData, ptr};
+
+/// Where a [`Buffer`] lives.
+pub mod place {
+    /// In the host's memory, which devices reach over the bus.
+    #[derive(Debug)]
+    pub enum Host {}
+    /// In one device's memory, which the host cannot read.
+    #[derive(Debug)]
+    pub enum Device {}
+    /// Wherever it was last used: the driver moves it.
+    #[derive(Debug)]
+    pub enum Shared {}
+
+    /// Any of the three.
+    pub trait Place: sealed::Sealed {}
+    /// A place that the host can read and write.
+    pub trait HostVisible: Place {}
+
+    impl Place for Host {}
+    impl Place for Device {}
+    impl Place for Shared {}
+    impl HostVisible for Host {}
+    impl HostVisible for Shared {}
+
+    pub(super) mod sealed {
+        use crate::sys::*;
+
+        pub trait Sealed {
+            const TYPE: ze_memory_type_t;
+        }
+
+        impl Sealed for super::Host {
+            const TYPE: ze_memory_type_t = ZE_MEMORY_TYPE_HOST;
+        }
+
+        impl Sealed for super::Device {
+            const TYPE: ze_memory_type_t = ZE_MEMORY_TYPE_DEVICE;
+        }
+
+        impl Sealed for super::Shared {
+            const TYPE: ze_memory_type_t = ZE_MEMORY_TYPE_SHARED;
+        }
+    }
+}
+
+/// A buffer from [`Context::host_buffer`].
+pub type HostBuffer<T> = Buffer<T, place::Host>;
+/// A buffer from [`Context::device_buffer`].
+pub type DeviceBuffer<T> = Buffer<T, place::Device>;
+/// A buffer from [`Context::shared_buffer`].
+pub type SharedBuffer<T> = Buffer<T, place::Shared>;
+
+/// An array of `T` that devices can use.
+///
+/// Work that uses a buffer owns a share of it, so dropping the buffer early is safe. The host and
+/// the devices take turns: from the submission of such work until the wait for it, `read` and
+/// `write` give [`Error::Busy`], and so does submitting while one of their guards lives.
+///
+/// The host can never see a device's own memory:
+///
+/// ```compile_fail,E0599
+/// # fn f(buffer: ze::DeviceBuffer<f32>) {
+/// let values = buffer.read();
+/// # }
+/// ```
+#[doc(alias = "zeMemFree")]
+pub struct Buffer<T, P> {
+    allocation: Arc<Allocation>,
+    len: usize,
+    types: PhantomData<fn(T, P) -> T>,
+}
+
+/// What the driver knows about the allocation that holds a [`Buffer`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "ze_memory_allocation_properties_t")]
+pub struct AllocationProperties {
+    /// The driver's number for it.
+    pub id: u64,
+    /// The size of its pages.
+    pub page_bytes: Option<u64>,
+    /// Its addresses, which may be more than the buffer's.
+    pub addresses: Range<usize>,
+}
+
+impl<T: Plain, P: place::Place> Buffer<T, P> {
+    /// Wraps `len` elements of memory from other code, such as SYCL's `malloc_device`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the driver says that the memory is of another place, or too
+    /// short, or if it is misaligned, or is owned and not the start of an allocation.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null or point into a live allocation of `context`, and `ownership` must
+    /// hold. Memory that the host can see must be initialised. While the host has a guard of this
+    /// buffer, no other code, work or `Buffer` may use the memory.
+    pub unsafe fn from_raw(
+        context: &Context,
+        raw: *mut T,
+        len: usize,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        let address = imported(raw)?;
+        let (properties, kind, device) = describe(context, raw.cast())?;
+        let Range { start, end } = properties.addresses;
+        let own_end = byte_count::<T>(len)?.checked_add(raw.addr());
+        Error::require(kind == P::TYPE, "the memory is not of the buffer's place")?;
+        Error::require(own_end.is_some_and(|it| it <= end), "the allocation is too short")?;
+        Error::require(raw.is_aligned(), "the address is misaligned for the element type")?;
+        let release = match ownership {
+            Ownership::Owned if raw.addr() == start => Release::Free,
+            Ownership::Owned => return Err(Error::invalid("only a whole allocation can be owned")),
+            Ownership::Borrowed => Release::Never,
+        };
+        // SAFETY: the caller vouches for the memory, and the driver for its extent.
+        Ok(unsafe { Self::new(Allocation::new(context, device, address.cast(), release), len) })
+    }
+
+    /// # Safety
+    /// The allocation holds `len` aligned elements in place `P`, initialised if the host sees them.
+    pub(crate) unsafe fn new(allocation: Allocation, len: usize) -> Self {
+        Self { allocation: Arc::new(allocation), len, types: PhantomData }
+    }
+
+    /// The address of the first element, for other code or for a pointer inside a kernel's data.
+    pub fn as_raw(&self) -> *mut T {
+        self.allocation.address().cast()
+    }
+
+    /// Gives the memory away. Free it after the work that uses it, and before its context.
+    #[must_use]
+    pub fn into_raw(self) -> *mut T {
+        self.allocation.disown();
+        self.as_raw()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        self.allocation.context()
+    }
+
+    /// The device that it was allocated for, unless it is host memory.
+    pub fn device(&self) -> Option<Device> {
+        self.allocation.device
+    }
+
+    /// Some of its elements, for a command.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the range is reversed or goes past the end.
+    #[inline]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
+        Slice::from(self).slice(range)
+    }
+
+    /// What the driver knows about the allocation.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias("zeMemGetAllocProperties", "zeMemGetAddressRange"))]
+    pub fn properties(&self) -> Result<AllocationProperties> {
+        describe(self.context(), self.allocation.address()).map(|(properties, ..)| properties)
+    }
+
+    /// Keeps the memory mapped on a device, for kernels that reach it through other memory.
+    /// Commands do this themselves for the buffers that they name.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the device cannot use the buffer, or the driver's failure.
+    #[doc(alias = "zeContextMakeMemoryResident")]
+    pub fn make_resident(&self, device: Device) -> Result<()> {
+        self.allocation.check_reach(device)?;
+        let (context, all) = (self.context(), Slice::from(self));
+        // SAFETY: the handles and the memory are live, and of one context.
+        unsafe {
+            call!(
+                context.loader(),
+                zeContextMakeMemoryResident(
+                    context.as_raw(),
+                    device.as_raw(),
+                    all.address(),
+                    all.bytes().max(1)
+                )
+            )
+        }
+    }
+
+    /// Undoes [`make_resident`](Self::make_resident).
+    ///
+    /// # Errors
+    ///
+    /// As that, or [`Error::Busy`] while work uses the buffer.
+    #[doc(alias = "zeContextEvictMemory")]
+    pub fn evict(&self, device: Device) -> Result<()> {
+        self.allocation.check_reach(device)?;
+        let (context, all) = (self.context(), Slice::from(self));
+        let _turn = self.allocation.turn(User::Reader)?;
+        // SAFETY: the handles and the memory are live, and no work is using the memory.
+        unsafe {
+            call!(
+                context.loader(),
+                zeContextEvictMemory(
+                    context.as_raw(),
+                    device.as_raw(),
+                    all.address(),
+                    all.bytes().max(1)
+                )
+            )
+        }
+    }
+}
+
+impl<T, P> fmt::Debug for Buffer<T, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let address = self.allocation.address();
+        f.debug_struct("Buffer").field("address", &address).field("len", &self.len).finish()
+    }
+}
+
+fn byte_count<T>(len: usize) -> Result<usize> {
+    let layout = core::alloc::Layout::array::<T>(len);
+    layout.map(|it| it.size()).map_err(|_| Error::invalid("the size exceeds the address space"))
+}
+
+fn describe(
+    context: &Context,
+    address: *mut core::ffi::c_void,
+) -> Result<(AllocationProperties, sys::ze_memory_type_t, Option<Device>)> {
+    let (loader, handle) = (context.loader(), context.as_raw());
+    let mut raw = sys::ze_memory_allocation_properties_t::default();
+    let (mut device, mut base, mut size) = (ptr::null_mut(), ptr::null_mut(), 0);
+    // SAFETY: the context is live, any address may be asked about, and the outputs are writable.
+    unsafe { call!(loader, zeMemGetAllocProperties(handle, address, &mut raw, &mut device)) }?;
+    Error::require(raw.type_ != sys::ZE_MEMORY_TYPE_UNKNOWN, "the memory is not the context's")?;
+    // SAFETY: as above.
+    unsafe { call!(loader, zeMemGetAddressRange(handle, address, &mut base, &mut size)) }?;
+    let addresses = base.addr()..base.addr().saturating_add(size);
+    let properties =
+        AllocationProperties { id: raw.id, page_bytes: known(raw.pageSize), addresses };
+    // SAFETY: the context's driver has just given this handle, or left it null.
+    Ok((properties, raw.type_, unsafe { Device::from_raw(context.driver(), device) }))
+}

@@ -1,0 +1,139 @@
+//! Making buffers.
+
+use super::allocation::{Allocation, Release};
+use super::{Buffer, byte_count, place::Place};
+use crate::call::function;
+use crate::sys::*;
+use crate::{
+    Context, Device, DeviceBuffer, Error, HostBuffer, Plain, Result, ResultCode, SharedBuffer,
+};
+use core::ptr;
+
+#[derive(Clone, Copy)]
+enum Request {
+    Host,
+    Device(Device),
+    Shared(Device),
+}
+
+impl Context {
+    /// Allocates `len` zeroed elements in the host's memory.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TooLarge`], or the driver's failure, such as `OUT_OF_HOST_MEMORY`.
+    #[doc(alias = "zeMemAllocHost")]
+    pub fn host_buffer<T: Plain>(&self, len: usize) -> Result<HostBuffer<T>> {
+        self.buffer(Request::Host, len)
+    }
+
+    /// Copies `values` into a new buffer in the host's memory.
+    ///
+    /// # Errors
+    ///
+    /// As [`host_buffer`](Self::host_buffer).
+    pub fn host_buffer_from<T: Plain>(&self, values: &[T]) -> Result<HostBuffer<T>> {
+        let mut buffer = self.host_buffer(values.len())?;
+        buffer.write()?.copy_from_slice(values);
+        Ok(buffer)
+    }
+
+    /// Allocates `len` elements in a device's memory. They hold any values until written.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TooLarge`], [`Error::InvalidArgument`] for another driver's device, or the
+    /// driver's failure, such as `OUT_OF_DEVICE_MEMORY`.
+    #[doc(alias = "zeMemAllocDevice")]
+    pub fn device_buffer<T: Plain>(&self, device: Device, len: usize) -> Result<DeviceBuffer<T>> {
+        self.buffer(Request::Device(device), len)
+    }
+
+    /// Allocates `len` zeroed elements that move between the host and a device as they are used.
+    ///
+    /// # Errors
+    ///
+    /// As [`device_buffer`](Self::device_buffer).
+    #[doc(alias = "zeMemAllocShared")]
+    pub fn shared_buffer<T: Plain>(&self, device: Device, len: usize) -> Result<SharedBuffer<T>> {
+        self.buffer(Request::Shared(device), len)
+    }
+
+    fn buffer<T: Plain, P: Place>(&self, request: Request, len: usize) -> Result<Buffer<T, P>> {
+        // A fill needs an address that is a multiple of the element's size.
+        let alignment = align_of::<T>().max(size_of::<T>().min(128).next_power_of_two());
+        let allocation = self.allocate(request, byte_count::<T>(len)?, alignment)?;
+        // SAFETY: the memory is aligned, long enough and zeroed, and callers match `P` to `request`.
+        Ok(unsafe { Buffer::new(allocation, len) })
+    }
+
+    fn allocate(&self, request: Request, bytes: usize, alignment: usize) -> Result<Allocation> {
+        let device = match request {
+            Request::Host => None,
+            Request::Device(device) | Request::Shared(device) => Some(device),
+        };
+        device.map_or(Ok(()), |device| self.check_device(device))?;
+        let relaxed = ze_relaxed_allocation_limits_exp_desc_t {
+            flags: ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE,
+            ..Default::default()
+        };
+        let next = if self.has_large_allocations() { &raw const relaxed } else { ptr::null() };
+        let on_device = ze_device_mem_alloc_desc_t { pNext: next.cast(), ..Default::default() };
+        let mut on_host = ze_host_mem_alloc_desc_t::default();
+        // Drivers refuse an empty allocation.
+        let (loader, context, size) = (self.loader(), self.as_raw(), bytes.max(1));
+        let (name, address) = match request {
+            Request::Host => {
+                on_host.pNext = next.cast();
+                let function = function!(loader, zeMemAllocHost);
+                // SAFETY: the handles are live, and the descriptions are tagged.
+                let address =
+                    function.create(|f, out| unsafe { f(context, &on_host, size, alignment, out) });
+                (function.name, address)
+            }
+            Request::Device(device) => {
+                let function = function!(loader, zeMemAllocDevice);
+                // SAFETY: as above.
+                let address = function.create(|f, out| unsafe {
+                    f(context, &on_device, size, alignment, device.as_raw(), out)
+                });
+                (function.name, address)
+            }
+            Request::Shared(device) => {
+                let function = function!(loader, zeMemAllocShared);
+                // SAFETY: as above.
+                let address = function.create(|f, out| unsafe {
+                    f(context, &on_device, &on_host, size, alignment, device.as_raw(), out)
+                });
+                (function.name, address)
+            }
+        };
+        let address = address.map_err(|error| self.explain(error, device, bytes as u64))?;
+        // SAFETY: the driver has just allocated it.
+        let allocation = unsafe { Allocation::new(self, device, address, Release::Free) };
+        if !address.addr().get().is_multiple_of(alignment) {
+            return Err(Error::InvalidReply { function: name, problem: "a misaligned address" });
+        }
+        if !matches!(request, Request::Device(_)) {
+            // SAFETY: the host can write these bytes, and nothing else knows of them yet.
+            unsafe { address.cast::<u8>().write_bytes(0, bytes) };
+        }
+        Ok(allocation)
+    }
+
+    /// Names the limit, where that is why a size was refused.
+    fn explain(&self, error: Error, device: Option<Device>, bytes: u64) -> Error {
+        let (Some(function), Some(ResultCode::UNSUPPORTED_SIZE), false) =
+            (error.function(), error.code(), self.has_large_allocations())
+        else {
+            return error;
+        };
+        let device = device.or_else(|| self.driver().devices().ok()?.first().copied());
+        match device.and_then(|device| device.properties().ok()?.max_allocation_bytes) {
+            Some(limit_bytes) if bytes > limit_bytes => {
+                Error::TooLarge { function, bytes, limit_bytes }
+            }
+            _ => error,
+        }
+    }
+}

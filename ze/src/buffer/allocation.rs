@@ -1,0 +1,153 @@
+//! Untyped memory: who may use it now, and how it is released.
+
+use crate::call::call;
+use crate::{Context, Device, Error, Module, Result};
+use core::ffi::c_void;
+use core::mem::ManuallyDrop;
+use core::ptr::NonNull;
+use core::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering};
+
+pub(crate) enum Release {
+    Free,
+    CloseIpc,
+    Never,
+    /// A global variable goes with its module.
+    With(#[expect(dead_code, reason = "only kept alive")] Module),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum User {
+    Device,
+    Reader,
+    Writer,
+}
+
+const WRITING: isize = isize::MIN;
+
+pub(crate) struct Allocation {
+    address: NonNull<c_void>,
+    context: ManuallyDrop<Context>,
+    pub(crate) device: Option<Device>,
+    release: Release,
+    is_given_away: AtomicBool,
+    /// The devices' turns if positive, the host's readers if negative, or `WRITING`.
+    users: AtomicIsize,
+    /// See `Holdings`.
+    pub(crate) last_holder: AtomicUsize,
+}
+
+// SAFETY: any thread may use or free the memory.
+unsafe impl Send for Allocation {}
+// SAFETY: `users` keeps a writer on the host apart from every other user.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    /// # Safety
+    /// `address` is live memory of `context`, and stays so until `release` is done to it.
+    pub(crate) unsafe fn new(
+        context: &Context,
+        device: Option<Device>,
+        address: NonNull<c_void>,
+        release: Release,
+    ) -> Self {
+        Self {
+            address,
+            context: ManuallyDrop::new(context.clone()),
+            device,
+            release,
+            is_given_away: AtomicBool::new(false),
+            users: AtomicIsize::new(0),
+            last_holder: AtomicUsize::new(0),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn address(&self) -> *mut c_void {
+        self.address.as_ptr()
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(crate) fn disown(&self) {
+        self.is_given_away.store(true, Ordering::Relaxed);
+    }
+
+    /// A device that touches memory out of its reach takes a fault, which can end the process.
+    pub(crate) fn check_reach(&self, user: Device) -> Result<()> {
+        self.context.check_device(user)?;
+        match self.device {
+            Some(owner) if owner != user && !user.can_access_peer(owner)? => {
+                Err(Error::invalid("the device cannot reach another device's buffer"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn begin(&self, user: User) -> Result<()> {
+        let next = |users: isize| match user {
+            User::Device if users >= 0 => users.checked_add(1),
+            User::Reader if (WRITING + 2..=0).contains(&users) => Some(users - 1),
+            User::Writer if users == 0 => Some(WRITING),
+            _ => None,
+        };
+        match self.users.fetch_update(Ordering::Acquire, Ordering::Relaxed, next) {
+            Ok(_) => Ok(()),
+            Err(1..) => {
+                Err(Error::Busy { problem: "work that was not waited for uses the buffer" })
+            }
+            Err(_) => Err(Error::Busy { problem: "the host is reading or writing the buffer" }),
+        }
+    }
+
+    /// # Safety
+    /// It ends one successful `begin` by the same user, who has finished with the memory.
+    pub(crate) unsafe fn end(&self, user: User) {
+        match user {
+            User::Device => _ = self.users.fetch_sub(1, Ordering::Release),
+            User::Reader => _ = self.users.fetch_add(1, Ordering::Release),
+            User::Writer => self.users.store(0, Ordering::Release),
+        }
+    }
+
+    pub(crate) fn turn(&self, user: User) -> Result<Turn<'_>> {
+        self.begin(user).map(|()| Turn(self, user))
+    }
+
+    fn try_release(&mut self) -> bool {
+        let (loader, context, address) =
+            (self.context.loader(), self.context.as_raw(), self.address());
+        match self.release {
+            _ if *self.is_given_away.get_mut() => true,
+            Release::Never | Release::With(_) => true,
+            _ if loader.is_torn_down() => false,
+            // SAFETY: unfinished work holds the allocation, so none is left.
+            Release::Free => unsafe { call!(loader, zeMemFree(context, address)) }.is_ok(),
+            Release::CloseIpc => {
+                // SAFETY: as above.
+                unsafe { call!(loader, zeMemCloseIpcHandle(context, address)) }.is_ok()
+            }
+        }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // Memory that lives on still needs its context.
+        if self.try_release() {
+            // SAFETY: the field is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.context) };
+        }
+    }
+}
+
+/// The host's use of an allocation.
+pub(crate) struct Turn<'a>(&'a Allocation, User);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `Allocation::turn` began it.
+        unsafe { self.0.end(self.1) };
+    }
+}

@@ -1,0 +1,106 @@
+//! The queue that runs closed lists.
+
+use crate::call::{call, function};
+use crate::list::state::Closed;
+use crate::object::{Object, destroyed_by, imported};
+use crate::{CommandList, Context, Engine, Fence, Ownership, Result, sys};
+use alloc::sync::Arc;
+
+/// Runs closed [`CommandList`]s on one engine. [`Queue`](crate::Queue) is simpler to use.
+///
+/// A clone is the same queue.
+#[derive(Clone, Debug)]
+#[doc(alias("ze_command_queue_handle_t", "zeCommandQueueDestroy"))]
+pub struct CommandQueue(Arc<Object<sys::_ze_command_queue_handle_t, (Context, Engine)>>);
+
+impl Context {
+    /// Creates a queue for closed lists.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for another driver's engine, or
+    /// the driver's failure.
+    #[doc(alias = "zeCommandQueueCreate")]
+    pub fn command_queue(&self, engine: Engine) -> Result<CommandQueue> {
+        self.check_device(engine.device())?;
+        let (device, description) = (engine.device().as_raw(), engine.description(0));
+        // SAFETY: the handles are live, and the description is tagged and names a real engine.
+        let handle = function!(self.loader(), zeCommandQueueCreate)
+            .create(|create, out| unsafe { create(self.as_raw(), device, &description, out) })?;
+        // SAFETY: the driver has just made it.
+        unsafe { CommandQueue::from_raw(self, engine, handle.as_ptr(), Ownership::Owned) }
+    }
+}
+
+impl CommandQueue {
+    /// Wraps a queue from other code.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for null.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null or a live queue of this context and engine, and `ownership` must hold.
+    /// An owned queue must be idle and have no fence.
+    pub unsafe fn from_raw(
+        context: &Context,
+        engine: Engine,
+        raw: sys::ze_command_queue_handle_t,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        let (handle, parent) = (imported(raw)?, (context.clone(), engine));
+        let destroy = destroyed_by!(context.loader(), zeCommandQueueDestroy);
+        // SAFETY: the caller vouches for the handle.
+        Ok(Self(Arc::new(unsafe { Object::new(handle, ownership, destroy, parent) })))
+    }
+
+    /// The C handle, lent for as long as the queue lives.
+    pub fn as_raw(&self) -> sys::ze_command_queue_handle_t {
+        self.0.as_raw()
+    }
+
+    /// Gives the C handle away. Destroy it after its clones and the lists that it ran, and before
+    /// its context.
+    #[must_use]
+    pub fn into_raw(self) -> sys::ze_command_queue_handle_t {
+        self.0.disown()
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        &self.0.parent.0
+    }
+
+    /// The engine that it runs lists on.
+    pub fn engine(&self) -> Engine {
+        self.0.parent.1
+    }
+
+    /// Starts running a list. The list's buffers are the device's until the fence is waited for.
+    ///
+    /// Dropping or leaking the fence does not wait: [`CommandList::fence`] gives it again, and the
+    /// list itself waits when it is dropped. An open list cannot be submitted:
+    ///
+    /// ```compile_fail,E0308
+    /// # fn f(queue: ze::CommandQueue, mut list: ze::CommandList<ze::state::Open>) {
+    /// queue.submit(&mut list);
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Busy`](crate::Error::Busy) if the list's last run was not waited for, or the host
+    /// has a guard of one of its buffers; [`Error::InvalidArgument`](crate::Error::InvalidArgument)
+    /// if it is of another context, device or group; or the driver's failure.
+    #[doc(alias("zeCommandQueueExecuteCommandLists", "zeFenceCreate", "zeFenceReset"))]
+    pub fn submit<'list>(&self, list: &'list mut CommandList<Closed>) -> Result<Fence<'list>> {
+        list.inner.submit(self)?;
+        Ok(Fence(&mut list.inner))
+    }
+
+    pub(crate) fn wait(&self, nanos: u64) -> Result<()> {
+        // SAFETY: the handle is live.
+        unsafe { call!(self.0.loader(), zeCommandQueueSynchronize(self.as_raw(), nanos)) }
+    }
+}

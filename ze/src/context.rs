@@ -1,0 +1,179 @@
+//! The parent of all memory, queues and modules.
+
+use crate::call::{call, function};
+use crate::object::{Object, destroyed_by, imported};
+use crate::{Device, Driver, Error, Loader, Ownership, Result, ResultCode, sys};
+use alloc::sync::Arc;
+use core::ptr::NonNull;
+
+const RELAXED_LIMITS: &str = "ZE_experimental_relaxed_allocation_limits";
+
+/// The memory, queues and modules of one driver's devices. Objects of two contexts do not mix.
+///
+/// A clone is the same context. Everything made from it keeps it alive.
+#[derive(Clone, Debug)]
+#[doc(alias("ze_context_handle_t", "zeContextDestroy"))]
+pub struct Context(Arc<Object<sys::_ze_context_handle_t, ContextBuilder>>);
+
+/// The options of a [`Context`], from [`Context::builder`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct ContextBuilder {
+    driver: Driver,
+    large_allocations: bool,
+}
+
+impl ContextBuilder {
+    /// Allows buffers above a device's
+    /// [`max_allocation_bytes`](crate::DeviceProperties::max_allocation_bytes), often 4 GiB.
+    ///
+    /// It also builds SPIR-V with `-ze-opt-greater-than-4GB-buffer-required`, without which
+    /// kernels give wrong results on such buffers. A native binary must have been built so.
+    pub fn large_allocations(self, allow: bool) -> Self {
+        Self { large_allocations: allow, ..self }
+    }
+
+    /// Creates the context.
+    ///
+    /// # Errors
+    ///
+    /// One that [is unsupported](Error::is_unsupported) if the driver has no large allocations
+    /// and they were asked for, or the driver's failure.
+    #[doc(alias = "zeContextCreate")]
+    pub fn build(self) -> Result<Context> {
+        self.check()?;
+        let (driver, description) = (self.driver, sys::ze_context_desc_t::default());
+        // SAFETY: the driver is live, and the description is tagged.
+        let handle = function!(driver.loader, zeContextCreate)
+            .create(|create, out| unsafe { create(driver.as_raw(), &description, out) })?;
+        // SAFETY: the driver has just made it.
+        Ok(unsafe { self.wrap(handle, Ownership::Owned) })
+    }
+
+    /// Wraps a context from other code, such as SYCL's `get_native`, with these options.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build), or [`Error::InvalidArgument`] for null. The handle then stays
+    /// the caller's, as it does whenever an import fails.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null or a live context of this driver, and `ownership` must hold. If the
+    /// context was made for only some devices, no other may be used with it.
+    pub unsafe fn import(
+        self,
+        raw: sys::ze_context_handle_t,
+        ownership: Ownership,
+    ) -> Result<Context> {
+        self.check()?;
+        // SAFETY: the caller vouches for the handle.
+        imported(raw).map(|handle| unsafe { self.wrap(handle, ownership) })
+    }
+
+    fn check(self) -> Result<()> {
+        if self.large_allocations && !self.driver.has_extension(RELAXED_LIMITS)? {
+            return Err(Error::from_code(RELAXED_LIMITS, ResultCode::UNSUPPORTED_FEATURE));
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As `import`.
+    unsafe fn wrap(
+        self,
+        handle: NonNull<sys::_ze_context_handle_t>,
+        ownership: Ownership,
+    ) -> Context {
+        let destroy = destroyed_by!(self.driver.loader, zeContextDestroy);
+        // SAFETY: the caller vouches for the handle, and a context has no parent that can die.
+        Context(Arc::new(unsafe { Object::new(handle, ownership, destroy, self) }))
+    }
+}
+
+impl Context {
+    /// Creates a context for all of a driver's devices.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    pub fn new(driver: Driver) -> Result<Self> {
+        Self::builder(driver).build()
+    }
+
+    /// Starts describing a context.
+    pub fn builder(driver: Driver) -> ContextBuilder {
+        ContextBuilder { driver, large_allocations: false }
+    }
+
+    /// Wraps a context from other code, such as SYCL's `get_native`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for null.
+    ///
+    /// # Safety
+    ///
+    /// As [`ContextBuilder::import`].
+    pub unsafe fn from_raw(
+        driver: Driver,
+        raw: sys::ze_context_handle_t,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { Self::builder(driver).import(raw, ownership) }
+    }
+
+    /// The C handle, lent for as long as the context lives.
+    #[inline]
+    pub fn as_raw(&self) -> sys::ze_context_handle_t {
+        self.0.as_raw()
+    }
+
+    /// Gives the C handle away. Destroy it only after its clones and everything made from it.
+    #[must_use]
+    pub fn into_raw(self) -> sys::ze_context_handle_t {
+        self.0.disown()
+    }
+
+    /// The driver that made it.
+    pub fn driver(&self) -> Driver {
+        self.0.parent.driver
+    }
+
+    /// Checks that the context is still usable.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Call`] with `DEVICE_LOST`, after which all of its objects are dead.
+    #[doc(alias = "zeContextGetStatus")]
+    pub fn status(&self) -> Result<()> {
+        // SAFETY: the handle is live.
+        unsafe { call!(self.loader(), zeContextGetStatus(self.as_raw())) }
+    }
+
+    #[inline]
+    pub(crate) fn loader(&self) -> Loader {
+        self.0.loader()
+    }
+
+    pub(crate) fn has_large_allocations(&self) -> bool {
+        self.0.parent.large_allocations
+    }
+
+    pub(crate) fn check_device(&self, device: Device) -> Result<()> {
+        Error::require(device.driver() == self.driver(), "the device is of another driver")
+    }
+
+    pub(crate) fn check_same(&self, other: &Context) -> Result<()> {
+        Error::require(self == other, "the objects are of different contexts")
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_raw() == other.as_raw() && self.driver() == other.driver()
+    }
+}
+
+impl Eq for Context {}

@@ -1,0 +1,106 @@
+//! Where on a device commands run.
+
+use crate::sys::*;
+use crate::{Device, Error, QueueGroup, QueueGroupFlags, Result};
+
+/// How a queue's work ranks against other work on its engine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "ze_command_queue_priority_t")]
+pub enum Priority {
+    /// It yields to other work.
+    Low,
+    /// The usual rank.
+    #[default]
+    Normal,
+    /// It goes first.
+    High,
+}
+
+/// One engine of a device: what a queue or a list is made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Engine {
+    device: Device,
+    group: QueueGroup,
+    index: u32,
+    priority: Priority,
+}
+
+impl Device {
+    /// The first engine that runs kernels. It copies too.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the device has none, or the driver's failure.
+    pub fn compute_engine(self) -> Result<Engine> {
+        let groups = self.queue_groups()?;
+        let group = groups.iter().find(|it| it.flags.contains(QueueGroupFlags::COMPUTE));
+        Engine::new(self, group, 0)
+    }
+
+    /// An engine that only copies, and so runs beside kernels; or else any that copies.
+    ///
+    /// # Errors
+    ///
+    /// As [`compute_engine`](Self::compute_engine).
+    pub fn copy_engine(self) -> Result<Engine> {
+        let groups = self.queue_groups()?;
+        let copying = groups.iter().filter(|it| it.flags.contains(QueueGroupFlags::COPY));
+        Engine::new(self, copying.min_by_key(|it| it.flags.contains(QueueGroupFlags::COMPUTE)), 0)
+    }
+
+    /// Engine `index` of the [group](Self::queue_groups) with this ordinal.
+    ///
+    /// # Errors
+    ///
+    /// As [`compute_engine`](Self::compute_engine).
+    pub fn engine(self, ordinal: u32, index: u32) -> Result<Engine> {
+        Engine::new(self, self.queue_groups()?.get(ordinal as usize), index)
+    }
+}
+
+impl Engine {
+    fn new(device: Device, group: Option<&QueueGroup>, index: u32) -> Result<Self> {
+        let group = group.filter(|group| index < group.queues);
+        let group = *group.ok_or(Error::invalid("the device has no such engine"))?;
+        Ok(Self { device, group, index, priority: Priority::Normal })
+    }
+
+    /// The same engine, for queues and immediate lists of another priority.
+    #[must_use]
+    pub fn with_priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// The device that has it.
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// The group that it is in, which says what commands it takes.
+    #[inline]
+    pub fn group(&self) -> &QueueGroup {
+        &self.group
+    }
+
+    /// Its place in the group.
+    pub fn index(&self) -> u32 {
+        self.index
+    }
+
+    pub(crate) fn description(&self, flags: ze_command_queue_flags_t) -> ze_command_queue_desc_t {
+        ze_command_queue_desc_t {
+            ordinal: self.group.ordinal,
+            index: self.index,
+            flags,
+            mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+            priority: match self.priority {
+                Priority::Low => ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW,
+                Priority::Normal => ZE_COMMAND_QUEUE_PRIORITY_NORMAL,
+                Priority::High => ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
+            },
+            ..Default::default()
+        }
+    }
+}

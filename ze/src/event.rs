@@ -1,0 +1,206 @@
+//! Ordering commands, and timing them.
+
+use crate::call::call;
+use crate::event_pool::Slot;
+use crate::object::{FOREVER, Object, destroyed_by, imported, is_ready, nanos};
+use crate::sys::*;
+use crate::{Context, Error, EventPoolFlags, Ownership, Result, Timer};
+use alloc::sync::Arc;
+use core::ptr::NonNull;
+use core::{sync::atomic::Ordering, time::Duration};
+
+pub(crate) type EventObject = Object<_ze_event_handle_t, (Context, Option<Slot>)>;
+
+/// A flag that a command or the host signals, and that others wait for.
+///
+/// Waiting for an event does not give buffers back to the host: wait for their list.
+#[derive(Debug)]
+#[doc(alias("ze_event_handle_t", "zeEventDestroy"))]
+pub struct Event {
+    pub(crate) object: Arc<EventObject>,
+    flags: EventPoolFlags,
+    /// The clock of the device that was last told to signal it.
+    pub(crate) timer: Option<Timer>,
+}
+
+/// When a command ran, from [`Event::timing`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "ze_kernel_timestamp_result_t")]
+pub struct Timing {
+    /// The time from its start to its end.
+    pub elapsed: Duration,
+    /// The same, without any time in which the device served another context.
+    pub active: Duration,
+    /// Its start on the device's [kernel timer](crate::DeviceProperties::kernel_timer).
+    pub start_ticks: u64,
+    /// Its end on that timer, which may have wrapped.
+    pub end_ticks: u64,
+}
+
+/// The events that a command waits for, and the one that it signals.
+///
+/// One event cannot be both:
+///
+/// ```compile_fail,E0502
+/// # fn f(mut event: ze::Event) {
+/// let _ = ze::Events::NONE.after(&[&event]).signal(&mut event);
+/// # }
+/// ```
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Events<'a> {
+    pub(crate) after: &'a [&'a Event],
+    pub(crate) signal: Option<&'a mut Event>,
+}
+
+impl<'a> Events<'a> {
+    /// Waits for nothing and signals nothing.
+    pub const NONE: Self = Self { after: &[], signal: None };
+
+    /// Starts the command only once all of these are signalled.
+    #[inline]
+    pub fn after(self, events: &'a [&'a Event]) -> Self {
+        Self { after: events, ..self }
+    }
+
+    /// Signals this event when the command ends. Reset it before it is used again.
+    #[inline]
+    pub fn signal(self, event: &'a mut Event) -> Self {
+        Self { signal: Some(event), ..self }
+    }
+}
+
+impl Event {
+    /// Wraps an event from other code, whose pool has these flags.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for null.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null or a live, host-visible event of `context` whose pool outlives it, and
+    /// `ownership` must hold. No other code may use it during a call that takes `&mut` of it.
+    pub unsafe fn from_raw(
+        context: &Context,
+        flags: EventPoolFlags,
+        raw: ze_event_handle_t,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        // SAFETY: the caller vouches for the handle.
+        imported(raw).map(|handle| unsafe { Self::new(context, None, flags, handle, ownership) })
+    }
+
+    /// # Safety
+    /// As `from_raw`, except that a slot keeps the pool alive.
+    pub(crate) unsafe fn new(
+        context: &Context,
+        slot: Option<Slot>,
+        flags: EventPoolFlags,
+        handle: NonNull<_ze_event_handle_t>,
+        ownership: Ownership,
+    ) -> Self {
+        let destroy = destroyed_by!(context.loader(), zeEventDestroy);
+        // SAFETY: the caller vouches for the handle.
+        let object = unsafe { Object::new(handle, ownership, destroy, (context.clone(), slot)) };
+        Self { object: Arc::new(object), flags, timer: None }
+    }
+
+    /// The C handle, lent for as long as the event lives.
+    #[inline]
+    pub fn as_raw(&self) -> ze_event_handle_t {
+        self.object.as_raw()
+    }
+
+    /// Gives the C handle away, with its slot. Destroy it after the lists that name it, and
+    /// before its pool.
+    #[must_use]
+    pub fn into_raw(self) -> ze_event_handle_t {
+        if let Some(slot) = &self.object.parent.1 {
+            slot.is_reusable.store(false, Ordering::Relaxed);
+        }
+        self.object.disown()
+    }
+
+    /// Signals it from the host.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeEventHostSignal")]
+    pub fn signal(&self) -> Result<()> {
+        // SAFETY: the handle is live, and any thread may signal it.
+        unsafe { call!(self.object.loader(), zeEventHostSignal(self.as_raw())) }
+    }
+
+    /// Clears the signal. A command that has yet to see it would then wait for the next one.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeEventHostReset")]
+    pub fn reset(&mut self) -> Result<()> {
+        // SAFETY: the handle is live.
+        unsafe { call!(self.object.loader(), zeEventHostReset(self.as_raw())) }
+    }
+
+    /// Whether it is signalled.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeEventQueryStatus")]
+    pub fn is_signaled(&self) -> Result<bool> {
+        // SAFETY: the handle is live, and any thread may query it.
+        is_ready(unsafe { call!(self.object.loader(), zeEventQueryStatus(self.as_raw())) })
+    }
+
+    /// Waits until it is signalled.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeEventHostSynchronize")]
+    pub fn wait(&self) -> Result<()> {
+        self.wait_nanos(FOREVER)
+    }
+
+    /// Waits for at most `timeout`, and tells whether it is signalled.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        is_ready(self.wait_nanos(nanos(timeout)))
+    }
+
+    fn wait_nanos(&self, nanos: u64) -> Result<()> {
+        // SAFETY: the handle is live, and any thread may wait for it.
+        unsafe { call!(self.object.loader(), zeEventHostSynchronize(self.as_raw(), nanos)) }
+    }
+
+    /// When the command that signalled it ran, or `None` if that has not finished.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if its pool lacks [`EventPoolFlags::KERNEL_TIMESTAMP`], or it
+    /// was given to no command on a device with a timer; or the driver's failure.
+    #[doc(alias = "zeEventQueryKernelTimestamp")]
+    pub fn timing(&mut self) -> Result<Option<Timing>> {
+        let is_timed = self.flags.contains(EventPoolFlags::KERNEL_TIMESTAMP);
+        Error::require(is_timed, "the event's pool lacks KERNEL_TIMESTAMP")?;
+        let timer = self.timer.ok_or(Error::invalid("no device with a timer signals the event"))?;
+        let mut raw = ze_kernel_timestamp_result_t::default();
+        // SAFETY: the handle is live and of a timestamp pool, and the result is writable.
+        let queried = unsafe {
+            call!(self.object.loader(), zeEventQueryKernelTimestamp(self.as_raw(), &mut raw))
+        };
+        Ok(is_ready(queried)?.then(|| Timing {
+            elapsed: timer.elapsed(raw.global.kernelStart, raw.global.kernelEnd),
+            active: timer.elapsed(raw.context.kernelStart, raw.context.kernelEnd),
+            start_ticks: raw.global.kernelStart,
+            end_ticks: raw.global.kernelEnd,
+        }))
+    }
+}

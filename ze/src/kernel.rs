@@ -1,0 +1,249 @@
+//! A module's function, and the shape of its next launch.
+
+pub(crate) mod arguments;
+pub(crate) mod reflection;
+
+use self::arguments::Argument;
+use crate::call::{MOST_ITEMS, call, flags, function};
+use crate::module::c_text;
+use crate::object::{Object, destroyed_by, imported};
+use crate::sys::*;
+use crate::{Error, Loader, Module, Ownership, Result};
+use alloc::{sync::Arc, vec, vec::Vec};
+use core::fmt;
+
+flags! {
+    /// The memory that a kernel reaches through pointers that are not its arguments.
+    #[doc(alias = "ze_kernel_indirect_access_flags_t")]
+    pub struct IndirectAccess {
+        /// Host buffers.
+        const HOST = ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST;
+        /// Device buffers.
+        const DEVICE = ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE;
+        /// Shared buffers.
+        const SHARED = ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
+    }
+}
+
+/// What a device's cache should favour while a kernel runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "ze_cache_config_flags_t")]
+pub enum CachePreference {
+    /// The driver decides.
+    #[default]
+    None,
+    /// Shared local memory.
+    LocalMemory,
+    /// Other data.
+    Data,
+}
+
+/// A function of a [`Module`], with the arguments and group size of its next launch.
+///
+/// A launch takes these as they are then, so one kernel serves many launches. Two threads need
+/// a kernel each:
+///
+/// ```compile_fail,E0499
+/// # fn f(mut kernel: ze::Kernel) {
+/// std::thread::scope(|threads| {
+///     threads.spawn(|| kernel.set_group_size([8, 1, 1]));
+///     threads.spawn(|| kernel.set_group_size([16, 1, 1]));
+/// });
+/// # }
+/// ```
+#[doc(alias("ze_kernel_handle_t", "zeKernelDestroy"))]
+pub struct Kernel {
+    pub(crate) object: Arc<Object<_ze_kernel_handle_t, Module>>,
+    pub(crate) arguments: Vec<Argument>,
+}
+
+impl Module {
+    /// Creates a kernel, with no argument set.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure, such as `INVALID_KERNEL_NAME`.
+    #[doc(alias = "zeKernelCreate")]
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let name = c_text(name)?;
+        let description = ze_kernel_desc_t { pKernelName: name.as_ptr(), ..Default::default() };
+        // SAFETY: the module is live, and the description is tagged and its name ends in NUL.
+        let handle = function!(self.context().loader(), zeKernelCreate)
+            .create(|create, out| unsafe { create(self.as_raw(), &description, out) })?;
+        // SAFETY: the driver has just made it.
+        let kernel = unsafe { Kernel::new(self, handle.as_ptr(), Ownership::Owned) }?;
+        let arguments = vec![Argument::Unset; kernel.argument_count()?];
+        Ok(Kernel { arguments, ..kernel })
+    }
+}
+
+impl Kernel {
+    /// Wraps a kernel from other code. Its arguments count as set.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for null, or the driver's failure.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null or a live kernel of `module`, and `ownership` must hold. No other code
+    /// may use it during a call that takes `&mut` of it.
+    pub unsafe fn from_raw(
+        module: &Module,
+        raw: ze_kernel_handle_t,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        // SAFETY: the caller vouches for the handle, and keeps it if the query fails.
+        let count = unsafe { Self::new(module, raw, Ownership::Borrowed) }?.argument_count()?;
+        // SAFETY: as above.
+        let kernel = unsafe { Self::new(module, raw, ownership) }?;
+        Ok(Self { arguments: vec![Argument::Value; count], ..kernel })
+    }
+
+    /// # Safety
+    /// As `from_raw`.
+    unsafe fn new(module: &Module, raw: ze_kernel_handle_t, ownership: Ownership) -> Result<Self> {
+        let destroy = destroyed_by!(module.context().loader(), zeKernelDestroy);
+        let handle = imported(raw)?;
+        // SAFETY: the caller vouches for the handle.
+        let object = unsafe { Object::new(handle, ownership, destroy, module.clone()) };
+        Ok(Self { object: Arc::new(object), arguments: Vec::new() })
+    }
+
+    fn argument_count(&self) -> Result<usize> {
+        let function = "zeKernelGetProperties";
+        match self.properties()?.arguments as usize {
+            count @ ..=MOST_ITEMS => Ok(count),
+            _ => Err(Error::InvalidReply { function, problem: "a count above 4096" }),
+        }
+    }
+
+    /// The C handle, lent for as long as the kernel lives.
+    #[inline]
+    pub fn as_raw(&self) -> ze_kernel_handle_t {
+        self.object.as_raw()
+    }
+
+    /// Gives the C handle away, but not the buffers that are its arguments. Destroy it after the
+    /// lists that launch it, and before its module.
+    #[must_use]
+    pub fn into_raw(self) -> ze_kernel_handle_t {
+        self.object.disown()
+    }
+
+    /// The module that it is part of.
+    pub fn module(&self) -> &Module {
+        &self.object.parent
+    }
+
+    /// Sets the work-items in each group, in x, y and z.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for 0, or the driver's `INVALID_GROUP_SIZE_DIMENSION`.
+    #[doc(alias = "zeKernelSetGroupSize")]
+    pub fn set_group_size(&mut self, [x, y, z]: [u32; 3]) -> Result<()> {
+        let total = x.checked_mul(y).and_then(|plane| plane.checked_mul(z));
+        Error::require(matches!(total, Some(1..)), "the group is empty or above 2³² items")?;
+        // SAFETY: the handle is live, and no other thread has it.
+        unsafe { call!(self.loader(), zeKernelSetGroupSize(self.as_raw(), x, y, z)) }
+    }
+
+    /// A good group size that divides this many work-items.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for 0, or the driver's failure.
+    #[doc(alias = "zeKernelSuggestGroupSize")]
+    pub fn suggest_group_size(&mut self, items: [u32; 3]) -> Result<[u32; 3]> {
+        Error::require(!items.contains(&0), "there are no work-items")?;
+        let (function, mut size) = (function!(self.loader(), zeKernelSuggestGroupSize), [0; 3]);
+        let ([x, y, z], [size_x, size_y, size_z]) = (items, &mut size);
+        // SAFETY: the handle is live, no other thread has it, and the outputs are writable.
+        function.invoke(|f| unsafe { f(self.as_raw(), x, y, z, size_x, size_y, size_z) })?;
+        if size.contains(&0) {
+            return Err(Error::InvalidReply { function: function.name, problem: "an empty group" });
+        }
+        Ok(size)
+    }
+
+    /// The most groups, of the size that is set, in a cooperative launch.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeKernelSuggestMaxCooperativeGroupCount")]
+    pub fn max_cooperative_groups(&mut self) -> Result<u32> {
+        let mut count = 0;
+        // SAFETY: the handle is live, and the count is writable.
+        unsafe {
+            call!(self.loader(), zeKernelSuggestMaxCooperativeGroupCount(self.as_raw(), &mut count))
+        }?;
+        Ok(count)
+    }
+
+    /// Sets the id of the first work-item.
+    ///
+    /// # Errors
+    ///
+    /// One that [is unsupported](Error::is_unsupported), or the driver's failure.
+    #[doc(alias = "zeKernelSetGlobalOffsetExp")]
+    pub fn set_global_offset(&mut self, [x, y, z]: [u32; 3]) -> Result<()> {
+        // SAFETY: the handle is live, and no other thread has it.
+        unsafe { call!(self.loader(), zeKernelSetGlobalOffsetExp(self.as_raw(), x, y, z)) }
+            .map_err(Error::of_optional_function)
+    }
+
+    /// Has the driver map all buffers of these kinds for each launch. Give those that the kernel
+    /// uses to [`CommandList::hold`](crate::CommandList::hold) as well.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeKernelSetIndirectAccess")]
+    pub fn set_indirect_access(&mut self, access: IndirectAccess) -> Result<()> {
+        // SAFETY: the handle is live, and no other thread has it.
+        unsafe { call!(self.loader(), zeKernelSetIndirectAccess(self.as_raw(), access.bits())) }
+    }
+
+    /// What [`set_indirect_access`](Self::set_indirect_access) set.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeKernelGetIndirectAccess")]
+    pub fn indirect_access(&self) -> Result<IndirectAccess> {
+        let mut bits = 0;
+        // SAFETY: the handle is live, and the flags are writable.
+        unsafe { call!(self.loader(), zeKernelGetIndirectAccess(self.as_raw(), &mut bits)) }?;
+        Ok(IndirectAccess::from_bits_retain(bits))
+    }
+
+    /// Says what the device's cache should favour.
+    ///
+    /// # Errors
+    ///
+    /// One that [is unsupported](Error::is_unsupported), or the driver's failure.
+    #[doc(alias = "zeKernelSetCacheConfig")]
+    pub fn set_cache_preference(&mut self, preference: CachePreference) -> Result<()> {
+        let flags = match preference {
+            CachePreference::None => 0,
+            CachePreference::LocalMemory => ZE_CACHE_CONFIG_FLAG_LARGE_SLM,
+            CachePreference::Data => ZE_CACHE_CONFIG_FLAG_LARGE_DATA,
+        };
+        // SAFETY: the handle is live, and no other thread has it.
+        unsafe { call!(self.loader(), zeKernelSetCacheConfig(self.as_raw(), flags)) }
+    }
+
+    #[inline]
+    fn loader(&self) -> Loader {
+        self.object.loader()
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.object).finish()
+    }
+}

@@ -1,0 +1,283 @@
+//! The safe commands.
+//!
+//! In each `unsafe` block here, the list is live, takes commands and is this thread's alone, and
+//! holds every buffer and event that is named, which are therefore live and of its context.
+
+use super::inner::{Append, List};
+use super::state::Recording;
+use crate::call::call;
+use crate::sys::*;
+use crate::{CommandList, Error, Event, Events, Plain, Result, SharedBuffer, Slice};
+use core::ops::RangeBounds;
+
+/// A hint about how a device will use shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "ze_memory_advice_t")]
+pub enum Advice {
+    /// It is seldom written, or no longer so.
+    ReadMostly(bool),
+    /// It is best kept on the list's device, or no longer so.
+    PreferDevice(bool),
+    /// It is seldom used in atomic operations, or no longer so.
+    NonAtomicMostly(bool),
+    /// It should be cached, or should not be.
+    Cached(bool),
+}
+
+impl Advice {
+    fn as_raw(self) -> ze_memory_advice_t {
+        match self {
+            Self::ReadMostly(true) => ZE_MEMORY_ADVICE_SET_READ_MOSTLY,
+            Self::ReadMostly(false) => ZE_MEMORY_ADVICE_CLEAR_READ_MOSTLY,
+            Self::PreferDevice(true) => ZE_MEMORY_ADVICE_SET_PREFERRED_LOCATION,
+            Self::PreferDevice(false) => ZE_MEMORY_ADVICE_CLEAR_PREFERRED_LOCATION,
+            Self::NonAtomicMostly(true) => ZE_MEMORY_ADVICE_SET_NON_ATOMIC_MOSTLY,
+            Self::NonAtomicMostly(false) => ZE_MEMORY_ADVICE_CLEAR_NON_ATOMIC_MOSTLY,
+            Self::Cached(true) => ZE_MEMORY_ADVICE_BIAS_CACHED,
+            Self::Cached(false) => ZE_MEMORY_ADVICE_BIAS_UNCACHED,
+        }
+    }
+}
+
+impl List {
+    #[inline]
+    pub(crate) fn copy<T: Plain>(
+        &mut self,
+        from: Slice<'_, T>,
+        to: Slice<'_, T>,
+        events: Events<'_>,
+    ) -> Result<()> {
+        Error::require(from.len() == to.len(), "the source and the destination differ in length")?;
+        Error::require(!from.overlaps(to), "the source and the destination overlap")?;
+        if to.bytes() == 0 {
+            return self.barrier(events);
+        }
+        self.hold(from.allocation)?;
+        self.hold(to.allocation)?;
+        let Append { loader, list, signal, count, waits } = self.append(events)?;
+        let (from, to, bytes) = (from.address(), to.address(), to.bytes());
+        // SAFETY: see the module's note. Both ranges are in bounds, and apart.
+        unsafe {
+            call!(
+                loader,
+                zeCommandListAppendMemoryCopy(list, to, from, bytes, signal, count, waits)
+            )
+        }
+    }
+
+    #[inline]
+    pub(crate) fn fill<T: Plain>(
+        &mut self,
+        to: Slice<'_, T>,
+        value: T,
+        events: Events<'_>,
+    ) -> Result<()> {
+        let (start, bytes, size) = (to.address(), to.bytes(), size_of::<T>());
+        if bytes == 0 {
+            return self.barrier(events);
+        }
+        let is_pattern = size.is_power_of_two() && start.addr().is_multiple_of(size);
+        Error::require(is_pattern, "a fill's element must be 2ⁿ bytes, and aligned to its size")?;
+        let fits = self.engine.group().max_fill_pattern_bytes.is_none_or(|most| size <= most);
+        Error::require(fits, "the element is longer than the engine's max_fill_pattern_bytes")?;
+        self.hold(to.allocation)?;
+        let Append { loader, list, signal, count, waits } = self.append(events)?;
+        let value = (&raw const value).cast();
+        // SAFETY: see the module's note. The range is in bounds, and the driver copies the value.
+        unsafe {
+            call!(
+                loader,
+                zeCommandListAppendMemoryFill(
+                    list, start, value, size, bytes, signal, count, waits
+                )
+            )
+        }
+    }
+
+    #[inline]
+    fn barrier(&mut self, events: Events<'_>) -> Result<()> {
+        let Append { loader, list, signal, count, waits } = self.append(events)?;
+        // SAFETY: see the module's note.
+        unsafe { call!(loader, zeCommandListAppendBarrier(list, signal, count, waits)) }
+    }
+}
+
+/// Every command can fail with [`Error::InvalidArgument`] for an object of another context or a
+/// buffer out of the device's reach, with [`Error::Busy`] on an immediate list if the host has a
+/// guard of a buffer, and with the driver's failure.
+impl<S: Recording> CommandList<S> {
+    /// Copies elements between any two buffers or slices of one type.
+    ///
+    /// ```compile_fail,E0277
+    /// # use ze::{state::Open, *};
+    /// # fn f(mut list: CommandList<Open>, bytes: HostBuffer<u8>, floats: DeviceBuffer<f32>) {
+    /// list.copy(&bytes, &floats, Events::NONE);
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if they differ in length or overlap, and those of every command.
+    #[doc(alias = "zeCommandListAppendMemoryCopy")]
+    #[inline]
+    pub fn copy<'a, T: Plain>(
+        &mut self,
+        from: impl Into<Slice<'a, T>>,
+        to: impl Into<Slice<'a, T>>,
+        events: Events<'_>,
+    ) -> Result<()> {
+        self.inner.copy(from.into(), to.into(), events)
+    }
+
+    /// Sets every element to `value`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] unless the element's size is a power of two within the engine's
+    /// [limit](crate::QueueGroup::max_fill_pattern_bytes), and those of every command.
+    #[doc(alias = "zeCommandListAppendMemoryFill")]
+    #[inline]
+    pub fn fill<'a, T: Plain>(
+        &mut self,
+        to: impl Into<Slice<'a, T>>,
+        value: T,
+        events: Events<'_>,
+    ) -> Result<()> {
+        self.inner.fill(to.into(), value, events)
+    }
+
+    /// Holds later commands back until earlier ones have ended; or, if `events` names some to
+    /// wait for, until those are signalled.
+    ///
+    /// # Errors
+    ///
+    /// Those of every command.
+    #[doc(alias = "zeCommandListAppendBarrier")]
+    #[inline]
+    pub fn barrier(&mut self, events: Events<'_>) -> Result<()> {
+        self.inner.barrier(events)
+    }
+
+    /// Signals an event.
+    ///
+    /// # Errors
+    ///
+    /// Those of every command.
+    #[doc(alias = "zeCommandListAppendSignalEvent")]
+    pub fn signal_event(&mut self, event: &mut Event) -> Result<()> {
+        let Append { loader, list, signal, .. } = self.inner.append(Events::NONE.signal(event))?;
+        // SAFETY: see the module's note.
+        unsafe { call!(loader, zeCommandListAppendSignalEvent(list, signal)) }
+    }
+
+    /// Clears an event's signal, so that the list can run again.
+    ///
+    /// # Errors
+    ///
+    /// Those of every command.
+    #[doc(alias = "zeCommandListAppendEventReset")]
+    pub fn reset_event(&mut self, event: &mut Event) -> Result<()> {
+        let event = self.inner.hold_event(event)?;
+        let Append { loader, list, .. } = self.inner.append(Events::NONE)?;
+        // SAFETY: see the module's note.
+        unsafe { call!(loader, zeCommandListAppendEventReset(list, event)) }
+    }
+
+    /// Holds later commands back until these events are signalled.
+    ///
+    /// # Errors
+    ///
+    /// Those of every command.
+    #[doc(alias = "zeCommandListAppendWaitOnEvents")]
+    pub fn wait_for_events(&mut self, events: &[&Event]) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let Append { loader, list, count, waits, .. } =
+            self.inner.append(Events::NONE.after(events))?;
+        // SAFETY: see the module's note.
+        unsafe { call!(loader, zeCommandListAppendWaitOnEvents(list, count, waits)) }
+    }
+
+    /// Writes the device's [timer](crate::DeviceProperties::timer) into the first element.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if there is no element, and those of every command.
+    #[doc(alias = "zeCommandListAppendWriteGlobalTimestamp")]
+    pub fn write_timestamp<'a>(
+        &mut self,
+        to: impl Into<Slice<'a, u64>>,
+        events: Events<'_>,
+    ) -> Result<()> {
+        let to = to.into().slice(..1)?;
+        self.inner.hold(to.allocation)?;
+        let Append { loader, list, signal, count, waits } = self.inner.append(events)?;
+        let to = to.address().cast();
+        // SAFETY: see the module's note. The element is in bounds.
+        unsafe {
+            call!(loader, zeCommandListAppendWriteGlobalTimestamp(list, to, signal, count, waits))
+        }
+    }
+
+    /// Starts moving a range of a shared buffer to the list's device.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for a range outside the buffer, and those of every command.
+    #[doc(alias = "zeCommandListAppendMemoryPrefetch")]
+    pub fn prefetch<T: Plain>(
+        &mut self,
+        buffer: &SharedBuffer<T>,
+        range: impl RangeBounds<usize>,
+    ) -> Result<()> {
+        self.hint(buffer.slice(range)?, |Append { loader, list, .. }, start, bytes| {
+            // SAFETY: see the module's note. The range is in bounds, and is shared memory.
+            unsafe { call!(loader, zeCommandListAppendMemoryPrefetch(list, start, bytes)) }
+        })
+    }
+
+    /// Says how the list's device will use a range of a shared buffer.
+    ///
+    /// # Errors
+    ///
+    /// As [`prefetch`](Self::prefetch).
+    #[doc(alias = "zeCommandListAppendMemAdvise")]
+    pub fn advise<T: Plain>(
+        &mut self,
+        buffer: &SharedBuffer<T>,
+        range: impl RangeBounds<usize>,
+        advice: Advice,
+    ) -> Result<()> {
+        let (device, advice) = (self.engine().device().as_raw(), advice.as_raw());
+        self.hint(buffer.slice(range)?, |Append { loader, list, .. }, start, bytes| {
+            // SAFETY: see the module's note. The range is in bounds, and is shared memory.
+            unsafe {
+                call!(loader, zeCommandListAppendMemAdvise(list, device, start, bytes, advice))
+            }
+        })
+    }
+
+    fn hint<T: Plain>(
+        &mut self,
+        slice: Slice<'_, T>,
+        give: impl FnOnce(Append, *const core::ffi::c_void, usize) -> Result<()>,
+    ) -> Result<()> {
+        if slice.bytes() == 0 {
+            return Ok(());
+        }
+        self.inner.hold(slice.allocation)?;
+        give(self.inner.append(Events::NONE)?, slice.address(), slice.bytes())
+    }
+
+    /// Treats a buffer as one that the list's commands name. It is for kernels that reach the
+    /// buffer through a pointer in other memory.
+    ///
+    /// # Errors
+    ///
+    /// Those of every command.
+    pub fn hold<'a, T: Plain>(&mut self, buffer: impl Into<Slice<'a, T>>) -> Result<()> {
+        self.inner.hold(buffer.into().allocation)
+    }
+}

@@ -1,0 +1,277 @@
+//! A list's life, whatever its state: taking commands, running, and letting go.
+
+use super::holdings::Holdings;
+use crate::buffer::allocation::Allocation;
+use crate::call::{call, function};
+use crate::object::{FOREVER, Object, destroyed_by};
+use crate::sys::*;
+use crate::{CommandQueue, Context, Engine, Error, Event, Events, Loader};
+use crate::{Ownership, Result, ResultCode, Timer};
+use alloc::{sync::Arc, vec::Vec};
+use core::mem::{self, ManuallyDrop};
+use core::ptr::{self, NonNull};
+
+/// What tells that the list's work has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Progress {
+    Idle,
+    Fence,
+    /// A failed submission may have started all the same, and may never signal its fence.
+    Queue,
+    /// An immediate list is always in this state.
+    List,
+}
+
+pub(crate) struct List {
+    /// Leaked if the device may still be using them.
+    parts: ManuallyDrop<Parts>,
+    pub(crate) engine: Engine,
+    pub(crate) progress: Progress,
+    pub(crate) needs_barriers: bool,
+    timer: Option<Timer>,
+    /// Room for one command's array of events.
+    waits: Vec<RawEvent>,
+}
+
+/// In the order in which they must be destroyed.
+struct Parts {
+    fence: Option<Object<_ze_fence_handle_t, CommandQueue>>,
+    object: Object<_ze_command_list_handle_t, Context>,
+    holdings: Holdings,
+}
+
+#[repr(transparent)]
+struct RawEvent(ze_event_handle_t);
+
+// SAFETY: it is only an address, which is used during the call that stored it.
+unsafe impl Send for RawEvent {}
+// SAFETY: as above.
+unsafe impl Sync for RawEvent {}
+
+/// The arguments that most append functions share.
+pub(crate) struct Append {
+    pub(crate) loader: Loader,
+    pub(crate) list: ze_command_list_handle_t,
+    pub(crate) signal: ze_event_handle_t,
+    pub(crate) count: u32,
+    pub(crate) waits: *mut ze_event_handle_t,
+}
+
+impl List {
+    /// # Safety
+    /// As `CommandList::from_raw`.
+    pub(crate) unsafe fn new(
+        context: &Context,
+        engine: Engine,
+        handle: NonNull<_ze_command_list_handle_t>,
+        ownership: Ownership,
+        is_immediate: bool,
+    ) -> Self {
+        let destroy = destroyed_by!(context.loader(), zeCommandListDestroy);
+        // SAFETY: the caller vouches for the handle.
+        let object = unsafe { Object::new(handle, ownership, destroy, context.clone()) };
+        let holdings = Holdings::new(is_immediate);
+        Self {
+            parts: ManuallyDrop::new(Parts { fence: None, object, holdings }),
+            engine,
+            progress: if is_immediate { Progress::List } else { Progress::Idle },
+            needs_barriers: false,
+            timer: engine.device().properties().ok().and_then(|it| it.kernel_timer),
+            waits: Vec::with_capacity(16),
+        }
+    }
+
+    /// Makes an empty regular list take its buffers as commands are given, as an immediate one does.
+    pub(crate) fn make_eager(&mut self) {
+        self.parts.holdings = Holdings::new(true);
+    }
+
+    #[inline]
+    pub(crate) fn as_raw(&self) -> ze_command_list_handle_t {
+        self.parts.object.as_raw()
+    }
+
+    pub(crate) fn raw_fence(&self) -> ze_fence_handle_t {
+        self.parts.fence.as_ref().map_or(ptr::null_mut(), Object::as_raw)
+    }
+
+    pub(crate) fn into_raw(mut self) -> ze_command_list_handle_t {
+        let raw = self.parts.object.disown();
+        if self.progress == Progress::List {
+            self.progress = Progress::Idle;
+        }
+        if !self.parts.holdings.is_empty() {
+            mem::forget(self);
+        }
+        raw
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.parts.object.parent
+    }
+
+    #[inline]
+    pub(crate) fn hold(&mut self, memory: &Arc<Allocation>) -> Result<()> {
+        let Parts { object, holdings, .. } = &mut *self.parts;
+        if holdings.has(&memory.last_holder) {
+            return Ok(());
+        }
+        holdings.add_memory(memory, &object.parent, self.engine.device())
+    }
+
+    #[inline]
+    pub(crate) fn hold_object<H: 'static, Parent: Send + Sync + 'static>(
+        &mut self,
+        object: &Arc<Object<H, Parent>>,
+        context: impl FnOnce(&Parent) -> &Context,
+    ) -> Result<()> {
+        if !self.parts.holdings.has(&object.last_holder) {
+            self.context().check_same(context(&object.parent))?;
+            self.parts.holdings.add_object(object.clone());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn hold_event(&mut self, event: &Event) -> Result<ze_event_handle_t> {
+        self.hold_object(&event.object, |parent| &parent.0).map(|()| event.as_raw())
+    }
+
+    /// Readies the list for one command, whose memory it already holds.
+    #[inline]
+    pub(crate) fn append(&mut self, events: Events<'_>) -> Result<Append> {
+        let (loader, list) = (self.parts.object.loader(), self.as_raw());
+        let (signal, waits) = (ptr::null_mut(), ptr::null_mut());
+        let bare = Append { loader, list, signal, count: 0, waits };
+        if events.signal.is_none() && events.after.is_empty() && !self.needs_barriers {
+            return Ok(bare);
+        }
+        self.append_in_turn(bare, events)
+    }
+
+    fn append_in_turn(&mut self, mut append: Append, events: Events<'_>) -> Result<Append> {
+        let count = u32::try_from(events.after.len());
+        append.count = count.map_err(|_| Error::invalid("there are more than 2³² events"))?;
+        self.waits.clear();
+        for event in events.after {
+            let raw = self.hold_event(event)?;
+            self.waits.push(RawEvent(raw));
+        }
+        if append.count > 0 {
+            append.waits = self.waits.as_mut_ptr().cast();
+        }
+        if let Some(event) = events.signal {
+            append.signal = self.hold_event(event)?;
+            event.timer = self.timer;
+        }
+        if self.needs_barriers {
+            let (loader, list, none) = (append.loader, append.list, ptr::null_mut());
+            // SAFETY: the list is live and takes commands.
+            unsafe { call!(loader, zeCommandListAppendBarrier(list, none, 0, ptr::null_mut())) }?;
+        }
+        Ok(append)
+    }
+
+    pub(crate) fn close(&mut self) -> Result<()> {
+        // SAFETY: the list is live and regular.
+        unsafe { call!(self.parts.object.loader(), zeCommandListClose(self.as_raw())) }
+    }
+
+    pub(crate) fn reset(&mut self) -> Result<()> {
+        self.wait(FOREVER)?;
+        // SAFETY: the list is live, regular and not running.
+        unsafe { call!(self.parts.object.loader(), zeCommandListReset(self.as_raw())) }?;
+        // SAFETY: it has finished, and its commands are gone.
+        unsafe { self.parts.holdings.release() };
+        Ok(())
+    }
+
+    /// The list must be closed.
+    pub(crate) fn submit(&mut self, queue: &CommandQueue) -> Result<()> {
+        self.context().check_same(queue.context())?;
+        let place = |engine: Engine| (engine.device(), engine.group().ordinal);
+        let suits = place(self.engine) == place(queue.engine());
+        Error::require(suits, "the list and the queue are for different devices or groups")?;
+        if self.progress != Progress::Idle {
+            return Err(Error::Busy { problem: "the list's last run was not waited for" });
+        }
+        let (fence, mut list) = (self.fresh_fence(queue)?, self.as_raw());
+        self.parts.holdings.begin_turns()?;
+        let loader = self.parts.object.loader();
+        // SAFETY: the list is closed, idle and suits the queue, and the fence is that queue's.
+        let submitted = unsafe {
+            call!(loader, zeCommandQueueExecuteCommandLists(queue.as_raw(), 1, &mut list, fence))
+        };
+        self.progress = if submitted.is_ok() { Progress::Fence } else { Progress::Queue };
+        submitted.inspect_err(|_| _ = self.wait(0))
+    }
+
+    fn fresh_fence(&mut self, queue: &CommandQueue) -> Result<ze_fence_handle_t> {
+        let loader = self.parts.object.loader();
+        let own = self.parts.fence.as_ref().filter(|it| it.parent.as_raw() == queue.as_raw());
+        if let Some(fence) = own {
+            // SAFETY: the fence is live, and no work will signal it.
+            unsafe { call!(loader, zeFenceReset(fence.as_raw())) }?;
+            return Ok(fence.as_raw());
+        }
+        let description = ze_fence_desc_t::default();
+        // SAFETY: the queue is live, and the description is tagged.
+        let handle = function!(loader, zeFenceCreate)
+            .create(|create, out| unsafe { create(queue.as_raw(), &description, out) })?;
+        let destroy = destroyed_by!(loader, zeFenceDestroy);
+        // SAFETY: the queue has just made it.
+        let fence = unsafe { Object::new(handle, Ownership::Owned, destroy, queue.clone()) };
+        Ok(self.parts.fence.insert(fence).as_raw())
+    }
+
+    pub(crate) fn wait(&mut self, nanos: u64) -> Result<()> {
+        let waited = self.ask_driver(nanos);
+        if has_ended(&waited) {
+            if self.progress == Progress::List {
+                // SAFETY: the commands have ended, and an immediate list runs each only once.
+                unsafe { self.parts.holdings.release() };
+            } else if mem::replace(&mut self.progress, Progress::Idle) != Progress::Idle {
+                // SAFETY: the run has ended.
+                unsafe { self.parts.holdings.end_turns() };
+            }
+        }
+        waited
+    }
+
+    fn ask_driver(&self, nanos: u64) -> Result<()> {
+        let (loader, list) = (self.parts.object.loader(), self.as_raw());
+        match (self.progress, &self.parts.fence) {
+            (Progress::List, _) => {
+                // SAFETY: the list is live and immediate.
+                unsafe { call!(loader, zeCommandListHostSynchronize(list, nanos)) }
+            }
+            (Progress::Fence, Some(fence)) if nanos == 0 => {
+                // SAFETY: the fence is live.
+                unsafe { call!(loader, zeFenceQueryStatus(fence.as_raw())) }
+            }
+            (Progress::Fence, Some(fence)) => {
+                // SAFETY: the fence is live.
+                unsafe { call!(loader, zeFenceHostSynchronize(fence.as_raw(), nanos)) }
+            }
+            (Progress::Queue, Some(fence)) => fence.parent.wait(nanos),
+            (Progress::Idle, _) | (_, None) => Ok(()),
+        }
+    }
+}
+
+/// A lost device runs nothing more. After any other failure the work may still be running.
+fn has_ended(waited: &Result<()>) -> bool {
+    waited.as_ref().err().is_none_or(|error| error.code() == Some(ResultCode::DEVICE_LOST))
+}
+
+impl Drop for List {
+    fn drop(&mut self) {
+        if self.parts.object.loader().is_torn_down() || !has_ended(&self.ask_driver(FOREVER)) {
+            return;
+        }
+        // SAFETY: the field is not used again.
+        let Parts { fence, object, mut holdings } = unsafe { ManuallyDrop::take(&mut self.parts) };
+        drop((fence, object));
+        // SAFETY: the work has ended, and the list is gone.
+        unsafe { holdings.release() };
+    }
+}

@@ -1,0 +1,98 @@
+//! Launching kernels.
+
+use super::inner::{Append, List};
+use super::state::Recording;
+use crate::call::function;
+use crate::kernel::arguments::Argument;
+use crate::sys::ze_group_count_t;
+use crate::{CommandList, Error, Events, Kernel, Module, QueueGroupFlags, Result};
+
+impl List {
+    /// # Safety
+    /// As `CommandList::launch`.
+    #[inline]
+    pub(crate) unsafe fn launch(
+        &mut self,
+        kernel: &mut Kernel,
+        [x, y, z]: [u32; 3],
+        is_cooperative: bool,
+        events: Events<'_>,
+    ) -> Result<()> {
+        let needed = match is_cooperative {
+            true => QueueGroupFlags::COOPERATIVE_KERNELS,
+            false => QueueGroupFlags::COMPUTE,
+        };
+        Error::require(self.engine.group().flags.contains(needed), "the engine cannot run it")?;
+        Error::require(x != 0 && y != 0 && z != 0, "there are no groups")?;
+        self.hold_object(&kernel.object, Module::context)?;
+        for argument in &kernel.arguments {
+            match argument {
+                Argument::Unset => return Err(Error::invalid("a kernel argument is not set")),
+                Argument::Value => {}
+                Argument::Memory(memory) => self.hold(memory)?,
+            }
+        }
+        let Append { loader, list, signal, count, waits } = self.append(events)?;
+        let groups = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
+        let function = match is_cooperative {
+            true => function!(loader, zeCommandListAppendLaunchCooperativeKernel),
+            false => function!(loader, zeCommandListAppendLaunchKernel),
+        };
+        // SAFETY: the list takes commands, and holds the kernel, its buffers and the events. No
+        // other thread has the list or the kernel. The caller vouches for what the kernel does.
+        function.invoke(|f| unsafe { f(list, kernel.as_raw(), &groups, signal, count, waits) })
+    }
+}
+
+impl<S: Recording> CommandList<S> {
+    /// Runs a kernel in this many groups, in x, y and z, with its arguments as they are now.
+    ///
+    /// ```compile_fail,E0133
+    /// # fn f(mut list: ze::CommandList<ze::state::Open>, mut kernel: ze::Kernel) {
+    /// list.launch(&mut kernel, [4, 1, 1], ze::Events::NONE);
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if an argument is not set, a count is 0 or the engine runs no
+    /// kernels; and those of every command.
+    ///
+    /// # Safety
+    ///
+    /// The kernel's module must be built for the list's device, or for the card that it is part
+    /// of. Each time the command runs, with whatever the buffers then hold, the kernel must touch
+    /// only its own memory, the buffers that are its arguments, and those given to
+    /// [`hold`](Self::hold).
+    #[doc(alias = "zeCommandListAppendLaunchKernel")]
+    #[inline]
+    pub unsafe fn launch(
+        &mut self,
+        kernel: &mut Kernel,
+        groups: [u32; 3],
+        events: Events<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.inner.launch(kernel, groups, false, events) }
+    }
+
+    /// Runs a kernel whose groups all run at once, and so can wait for each other.
+    ///
+    /// # Errors
+    ///
+    /// As [`launch`](Self::launch).
+    ///
+    /// # Safety
+    ///
+    /// As [`launch`](Self::launch), with at most [`Kernel::max_cooperative_groups`] groups.
+    #[doc(alias = "zeCommandListAppendLaunchCooperativeKernel")]
+    pub unsafe fn launch_cooperative(
+        &mut self,
+        kernel: &mut Kernel,
+        groups: [u32; 3],
+        events: Events<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.inner.launch(kernel, groups, true, events) }
+    }
+}

@@ -1,0 +1,90 @@
+//! Copying a box out of one array of rows and planes into another.
+
+use super::inner::Append;
+use super::state::Recording;
+use crate::call::function;
+use crate::sys::ze_copy_region_t;
+use crate::{CommandList, Error, Events, Plain, Result, Slice};
+
+/// A slice seen as rows and planes, and a corner in it. See [`CommandList::copy_region`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Grid<'a, T: Plain> {
+    slice: Slice<'a, T>,
+    size: [u32; 3],
+    origin: [u32; 3],
+}
+
+impl<'a, T: Plain> Grid<'a, T> {
+    /// Sees the first elements as `[columns, rows, planes]`, with the corner at the first of them.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if there are too few elements, or the grid has none or is of
+    /// 4 GiB or more.
+    pub fn new(buffer: impl Into<Slice<'a, T>>, size: [u32; 3]) -> Result<Self> {
+        let element = size_of::<T>();
+        let bytes = size.iter().try_fold(element, |bytes, side| bytes.checked_mul(*side as usize));
+        let bytes = bytes.filter(|bytes| (1..=u32::MAX as usize).contains(bytes));
+        let bytes = bytes.ok_or(Error::invalid("the grid is empty, or of 4 GiB or more"))?;
+        Ok(Self { slice: buffer.into().slice(..bytes / element)?, size, origin: [0; 3] })
+    }
+
+    /// Moves the corner to this column, row and plane.
+    pub fn at(self, origin: [u32; 3]) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// The box in bytes, and the pitches of rows and planes. `new` keeps them all within `u32`.
+    fn describe(self, extent: [u32; 3]) -> Result<(ze_copy_region_t, u32, u32)> {
+        let fits = |axis: usize| {
+            let end = self.origin[axis].checked_add(extent[axis]);
+            extent[axis] > 0 && end.is_some_and(|end| end <= self.size[axis])
+        };
+        Error::require((0..3).all(fits), "the region is empty or not inside the grid")?;
+        let (element, [x, y, z]) = (size_of::<T>() as u32, self.origin);
+        let region = ze_copy_region_t {
+            originX: x * element,
+            originY: y,
+            originZ: z,
+            width: extent[0] * element,
+            height: extent[1],
+            depth: extent[2],
+        };
+        let row = self.size[0] * element;
+        Ok((region, row, row * self.size[1]))
+    }
+}
+
+impl<S: Recording> CommandList<S> {
+    /// Copies `[columns, rows, planes]` from one grid's corner to another's.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the region is empty or leaves a grid, or the grids overlap;
+    /// and those of every command.
+    #[doc(alias = "zeCommandListAppendMemoryCopyRegion")]
+    pub fn copy_region<T: Plain>(
+        &mut self,
+        from: Grid<'_, T>,
+        to: Grid<'_, T>,
+        extent: [u32; 3],
+        events: Events<'_>,
+    ) -> Result<()> {
+        let (source, from_row, from_plane) = from.describe(extent)?;
+        let (target, to_row, to_plane) = to.describe(extent)?;
+        Error::require(!from.slice.overlaps(to.slice), "the grids overlap")?;
+        self.inner.hold(from.slice.allocation)?;
+        self.inner.hold(to.slice.allocation)?;
+        let Append { loader, list, signal, count, waits } = self.inner.append(events)?;
+        let (from, to) = (from.slice.address(), to.slice.address());
+        // SAFETY: the list takes commands and holds the buffers and events, and both regions are
+        // in bounds and apart.
+        function!(loader, zeCommandListAppendMemoryCopyRegion).invoke(|copy| unsafe {
+            copy(
+                list, to, &target, to_row, to_plane, from, &source, from_row, from_plane, signal,
+                count, waits,
+            )
+        })
+    }
+}

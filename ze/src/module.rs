@@ -1,0 +1,214 @@
+//! A program, built for a device.
+
+use crate::buffer::allocation::{Allocation, Release};
+use crate::call::{call, function};
+use crate::object::{Object, destroyed_by, imported};
+use crate::sys::*;
+use crate::{Code, Context, Device, DeviceBuffer, Error, Loader, Ownership, Result};
+use alloc::{ffi::CString, string::String, sync::Arc, vec::Vec};
+use core::ffi::{CStr, c_void};
+use core::ptr::{self, NonNull};
+use gpu_load_support::text;
+
+const LARGE_BUFFERS: &str = "-ze-opt-greater-than-4GB-buffer-required";
+
+/// A program, built for one device. A clone is the same module, and its kernels keep it alive.
+#[derive(Clone, Debug)]
+#[doc(alias("ze_module_handle_t", "zeModuleDestroy"))]
+pub struct Module(Arc<Object<_ze_module_handle_t, Built>>);
+
+struct Built {
+    context: Context,
+    device: Device,
+    log: String,
+}
+
+pub(crate) fn c_text(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::invalid("the text holds a NUL"))
+}
+
+impl Context {
+    /// Builds a program for a device.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Build`], with the compiler's log. Its code is `DEPENDENCY_UNAVAILABLE` if the
+    /// driver's compiler is not installed. [`Error::InvalidArgument`] for another driver's device.
+    ///
+    /// # Safety
+    ///
+    /// The code must be valid SPIR-V or an undamaged native binary, and the options must be ones
+    /// that the compiler documents. Drivers parse these in this process and trust them.
+    #[doc(alias("zeModuleCreate", "zeModuleBuildLogGetString", "zeModuleBuildLogDestroy"))]
+    pub unsafe fn module(&self, device: Device, code: &Code<'_>) -> Result<Module> {
+        self.check_device(device)?;
+        let is_large = self.has_large_allocations() && code.format == ZE_MODULE_FORMAT_IL_SPIRV;
+        let code = if is_large { &code.clone().options(LARGE_BUFFERS) } else { code };
+        let options = c_text(&code.options)?;
+        let (ids, mut values): (Vec<u32>, Vec<*const c_void>) =
+            code.constants.iter().map(|(id, value)| (*id, ptr::from_ref(value).cast())).unzip();
+        let constants = ze_module_constants_t {
+            numConstants: ids.len() as u32,
+            pConstantIds: ids.as_ptr(),
+            pConstantValues: values.as_mut_ptr(),
+        };
+        let description = ze_module_desc_t {
+            format: code.format,
+            inputSize: code.bytes.len(),
+            pInputModule: code.bytes.as_ptr(),
+            pBuildFlags: options.as_ptr(),
+            pConstants: if ids.is_empty() { ptr::null() } else { &constants },
+            ..Default::default()
+        };
+        let mut log = ptr::null_mut();
+        // SAFETY: the handles are live, what the description points to outlives the call, and the
+        // caller vouches for the code.
+        let built = function!(self.loader(), zeModuleCreate).create(|create, out| unsafe {
+            create(self.as_raw(), device.as_raw(), &description, out, &mut log)
+        });
+        // SAFETY: the driver has just given this log, or left it null.
+        let log = unsafe { take_log(self.loader(), log) };
+        match built {
+            // SAFETY: the driver has just made it.
+            Ok(handle) => Ok(unsafe { Module::new(self, device, handle, Ownership::Owned, log) }),
+            Err(Error::Call { function, code }) => Err(Error::Build { function, code, log }),
+            Err(other) => Err(other),
+        }
+    }
+}
+
+/// A log that cannot be read counts as empty, so that it does not hide the build's own result.
+///
+/// # Safety
+/// `log` is null or live, and is not used again.
+unsafe fn take_log(loader: Loader, log: ze_module_build_log_handle_t) -> String {
+    if log.is_null() {
+        return String::new();
+    }
+    // SAFETY: the log is live, and `out` is null or holds `size` characters.
+    let read = function!(loader, zeModuleBuildLogGetString)
+        .size_then_fill(|get, size, out| unsafe { get(log, size, out) });
+    // SAFETY: the caller gives the log up.
+    _ = unsafe { call!(loader, zeModuleBuildLogDestroy(log)) };
+    text(&read.unwrap_or_default())
+}
+
+impl Module {
+    /// Wraps a module from other code.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for null.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null or a live module of this context and device, and `ownership` must hold.
+    pub unsafe fn from_raw(
+        context: &Context,
+        device: Device,
+        raw: ze_module_handle_t,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        // SAFETY: the caller vouches for the handle.
+        imported(raw).map(|it| unsafe { Self::new(context, device, it, ownership, String::new()) })
+    }
+
+    /// # Safety
+    /// As `from_raw`.
+    unsafe fn new(
+        context: &Context,
+        device: Device,
+        handle: NonNull<_ze_module_handle_t>,
+        ownership: Ownership,
+        log: String,
+    ) -> Self {
+        let destroy = destroyed_by!(context.loader(), zeModuleDestroy);
+        let built = Built { context: context.clone(), device, log };
+        // SAFETY: the caller vouches for the handle.
+        Self(Arc::new(unsafe { Object::new(handle, ownership, destroy, built) }))
+    }
+
+    /// The C handle, lent for as long as the module lives.
+    pub fn as_raw(&self) -> ze_module_handle_t {
+        self.0.as_raw()
+    }
+
+    /// Gives the C handle away. Destroy it after its clones and kernels, and before its context.
+    #[must_use]
+    pub fn into_raw(self) -> ze_module_handle_t {
+        self.0.disown()
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        &self.0.parent.context
+    }
+
+    /// The device that it was built for.
+    pub fn device(&self) -> Device {
+        self.0.parent.device
+    }
+
+    /// The compiler's warnings. They may hold any character.
+    pub fn build_log(&self) -> &str {
+        &self.0.parent.log
+    }
+
+    /// The names of its kernels.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeModuleGetKernelNames")]
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        // SAFETY: the handle is live, and `names` is null or holds `count` pointers.
+        let names = function!(self.0.loader(), zeModuleGetKernelNames)
+            .size_then_fill(|get, count, names| unsafe { get(self.as_raw(), count, names) })?;
+        // SAFETY: each is a C string that lives as long as the module.
+        let copy = |name| unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned();
+        Ok(names.into_iter().filter(|name| !name.is_null()).map(copy).collect())
+    }
+
+    /// The compiled program, to cache and give to [`Code::native`] on the same device and driver.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure, or [`Error::InvalidReply`] above 1 GiB.
+    #[doc(alias = "zeModuleGetNativeBinary")]
+    pub fn native_binary(&self) -> Result<Vec<u8>> {
+        // SAFETY: the handle is live, and `out` is null or holds `size` bytes.
+        function!(self.0.loader(), zeModuleGetNativeBinary)
+            .size_then_fill(|get, size, out| unsafe { get(self.as_raw(), size, out) })
+    }
+
+    /// Whether it needs symbols from another module before its kernels can run.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure.
+    #[doc(alias = "zeModuleGetProperties")]
+    pub fn has_imports(&self) -> Result<bool> {
+        let mut raw = ze_module_properties_t::default();
+        // SAFETY: the handle is live, and the structure is tagged.
+        unsafe { call!(self.0.loader(), zeModuleGetProperties(self.as_raw(), &mut raw)) }?;
+        Ok(raw.flags & ZE_MODULE_PROPERTY_FLAG_IMPORTS != 0)
+    }
+
+    /// The bytes of a global variable, to copy to and from. They keep the module alive.
+    ///
+    /// # Errors
+    ///
+    /// The driver's failure, such as `INVALID_GLOBAL_NAME`.
+    #[doc(alias = "zeModuleGetGlobalPointer")]
+    pub fn global(&self, name: &str) -> Result<DeviceBuffer<u8>> {
+        let (name, mut bytes) = (c_text(name)?, 0);
+        // SAFETY: the handle is live, the name ends in NUL, and the outputs are writable.
+        let address = function!(self.0.loader(), zeModuleGetGlobalPointer)
+            .create(|get, out| unsafe { get(self.as_raw(), name.as_ptr(), &mut bytes, out) })?;
+        let (device, release) = (Some(self.device()), Release::With(self.clone()));
+        // SAFETY: the variable is this many bytes of device memory, which last as the module does.
+        Ok(unsafe {
+            DeviceBuffer::new(Allocation::new(self.context(), device, address, release), bytes)
+        })
+    }
+}
