@@ -18,6 +18,17 @@ pub fn mock([major, minor, patch]: [u32; 3]) -> Mock {
         .define(&format!("PATCH={patch}"))
 }
 
+/// `tests/mocks/pti_tracing.c`, built with these definitions. It is PTI 1.2 unless they say otherwise.
+pub fn mock_tracing(definitions: &[&str]) -> PathBuf {
+    let mock = Mock::new("pti_tracing.c");
+    definitions.iter().fold(mock, |mock, it| mock.define(it)).library("libpti_view.so.1")
+}
+
+/// `tests/mocks/pti_loader.c` with this many GPUs, as `ZE_LOADER_LIBRARY` would name it.
+pub fn mock_loader(gpus: u32) -> PathBuf {
+    Mock::new("pti_loader.c").define(&format!("GPUS={gpus}")).library("libze_loader.so.1")
+}
+
 /// A real PTI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Release {

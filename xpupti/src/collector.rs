@@ -2,10 +2,7 @@
 //! that aborts the process, so every safe call goes through here first.
 
 use crate::call::call;
-use crate::library::COMPILER_RUNTIME;
 use crate::{Error, Library, Result, ResultCode};
-use gpu_load_support::Search;
-use std::path::Path;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -30,7 +27,6 @@ impl Library {
     #[cold]
     fn start_first_time(self) -> Result<()> {
         find_gpu().map_err(|reason| Error::NoDevice { reason })?;
-        self.load_xpti();
         // SAFETY: there is a GPU.
         match unsafe { call!(self.functions(), ptiViewGPULocalAvailable()) } {
             Err(missing @ Error::MissingSymbol { .. }) => return Err(missing),
@@ -46,17 +42,6 @@ impl Library {
         }
         self.is_started().store(true, Ordering::Release);
         Ok(())
-    }
-
-    /// The core library needs XPTI, which pip puts beside it, and has no path to it.
-    fn load_xpti(self) {
-        const FILE: &str = "libxptifw.so";
-        let search = Search::new("XPTI", "XPTI_FRAMEWORK_DISPATCHER", c"xptiInitialize").name(FILE);
-        let beside = Path::new(self.path()).with_file_name(FILE);
-        if beside.is_absolute() && search.in_process().is_none() {
-            // SAFETY: a file of this name in PTI's own folder is part of Intel's runtime.
-            let _ = unsafe { search.file(beside).companions(COMPILER_RUNTIME).open() };
-        }
     }
 
     /// The time on the clock of the records, in nanoseconds. It is Unix time, unless a tool has

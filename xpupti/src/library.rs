@@ -9,10 +9,6 @@ use std::sync::atomic::AtomicBool;
 
 const LONGEST_VERSION_TEXT: usize = 256;
 
-/// Before 1.1, the wheels need Intel's compiler runtime and have no path to it.
-pub(crate) const COMPILER_RUNTIME: &[&str] =
-    &["libintlc.so.5", "libimf.so", "libirng.so", "libsvml.so"];
-
 /// PTI's view library. It is never unloaded.
 ///
 /// Loading it changes the process's environment: PTI calls `setenv` without Rust's lock, which
@@ -41,7 +37,8 @@ fn search() -> Search {
         .name("pti_view-1.dll")
         .name("pti_view-0.dll")
         .name("pti_view-0-10.dll")
-        .companions(COMPILER_RUNTIME)
+        // Before 1.1, the wheels need Intel's compiler runtime and have no path to it.
+        .companions(&["libintlc.so.5", "libimf.so", "libirng.so", "libsvml.so"])
         .python_prefix(if cfg!(windows) { "Library/bin" } else { "lib" })
         .toolkit("ONEAPI_ROOT", if cfg!(windows) { "pti/latest/bin" } else { "pti/latest/lib" })
         .folder("/opt/intel/oneapi/pti/latest/lib")

@@ -1,0 +1,73 @@
+//! Intel's real PTI, with and without Intel's real driver.
+
+use crate::mock::exit_code_of_fork;
+use crate::sessions::assert_everything_is_refused;
+use crate::{builder, collect};
+use gpu_tests::intel::{Loader, Machine};
+use gpu_tests::{child, pti::Release};
+use std::env;
+use xpupti::activity::{ExternalId, ExternalKind, Kind, Record};
+use xpupti::{Api, Error, Library};
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn with_no_gpu_nothing_aborts() {
+    for release in Release::ALL {
+        let folders = env::join_paths([release.folder(), Loader::V1_33.folder()]).unwrap();
+        child::with_env([("LD_LIBRARY_PATH", folders)], || {
+            let is_expected = |it: &Error| matches!(it, Error::NoDevice { .. });
+            assert_everything_is_refused(Library::system().unwrap(), is_expected, "Intel GPU");
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn a_core_that_cannot_find_xpti_is_explained() {
+    for release in Release::WHEELS {
+        Machine::new("pvc").env("PTI_LIBRARY", release.library().to_str().unwrap()).run(|| {
+            let is_expected = |it: &Error| *it == Error::CoreNotLoaded;
+            assert_everything_is_refused(
+                Library::system().unwrap(),
+                is_expected,
+                "LD_LIBRARY_PATH",
+            );
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn sessions_follow_one_another_with_their_own_functions_and_survive_a_fork() {
+    for release in [Release::V0_17, Release::V1_2] {
+        release.machine("pvc").run(|| {
+            let (pti, driver) = (Library::system().unwrap(), ze::drivers().unwrap()[0]);
+            let device = driver.devices().unwrap()[0];
+            let [wanted, other] = ["zeDeviceGetStatus", "zeDriverGetApiVersion"]
+                .map(|name| pti.named_functions(Api::Driver).find(|it| it.1 == name).unwrap().0);
+            for cycle in 0..100 {
+                let (tagged, is_whole) =
+                    (builder(pti).kinds([Kind::EXTERNAL_CORRELATION]), cycle % 2 == 1);
+                let tagged = tagged.kinds(is_whole.then_some(Kind::DRIVER)).functions([wanted]);
+                let before = pti.timestamp().unwrap();
+                let (session, seen) = collect(tagged, move |record| match record {
+                    Record::Call(it) if it.times().start.abs_diff(before) < 60_000_000_000 => {
+                        Some(Ok(it.function()?))
+                    }
+                    Record::ExternalCorrelation(it) => Some(Err(it.external_id())),
+                    _ => None,
+                });
+                let id = ExternalId::push(pti, ExternalKind::CUSTOM1, cycle).unwrap();
+                device.status().unwrap();
+                assert_eq!(id.pop(), Ok(cycle));
+                driver.api_version().unwrap();
+                if cycle == 50 {
+                    assert_eq!(exit_code_of_fork(|| 42), Some(42));
+                }
+                assert_eq!(session.stop().unwrap().dropped, 0);
+                let expected = [Err(cycle), Ok(wanted), Ok(other)];
+                assert_eq!(Vec::from_iter(seen), expected[..2 + usize::from(is_whole)]);
+            }
+        });
+    }
+}
