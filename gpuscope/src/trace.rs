@@ -3,6 +3,8 @@
 mod clock;
 mod cuda;
 mod event;
+mod hip;
+mod intel;
 mod options;
 mod ranges;
 mod recent;
@@ -14,6 +16,8 @@ pub mod wire;
 
 pub use cuda::CudaTracer;
 pub use event::{Event, GraphNode, Kind, Launch, Peer, Place, Queue, Span};
+pub use hip::HipTracer;
+pub use intel::IntelTracer;
 pub use options::{Calls, Options};
 pub use recording::{Recording, RecordingBuilder, RecordingError, Report, Summary, Timing};
 pub use sink::{Rank, Sink, Source, TracedDevice, Vendor};

@@ -1,0 +1,100 @@
+//! Kineto's names for Intel's activities, and what each of PTI's functions does.
+
+use foldhash::HashMap;
+use std::sync::LazyLock;
+use xpupti::activity::{MemoryKind, OverheadKind, SynchronizationKind};
+use xpupti::{Api, Function, Library};
+
+/// What a function does for a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// It launches, copies or fills, and the work gets its correlation id.
+    Appends,
+    ExecutesOrWaits,
+    Other,
+}
+
+/// The functions that the loaded PTI knows.
+pub(super) struct Names(HashMap<Function, (&'static str, Role)>);
+
+impl Names {
+    pub(super) fn new(pti: Library) -> Self {
+        let named =
+            [Api::Runtime, Api::Driver].into_iter().flat_map(|api| pti.named_functions(api));
+        Self(named.map(|(function, name)| (function, (name, role(name)))).collect())
+    }
+
+    #[inline]
+    pub(super) fn of(&self, function: Option<Function>) -> (&'static str, Role) {
+        function.and_then(|it| self.0.get(&it).copied()).unwrap_or(("unknown", Role::Other))
+    }
+
+    /// Those that launch, copy, fill or wait.
+    pub(super) fn work_functions(&self, api: Api) -> Vec<Function> {
+        let chosen = self.0.iter().filter(|(it, (_, role))| it.api == api && *role != Role::Other);
+        chosen.map(|(&function, _)| function).collect()
+    }
+}
+
+pub(super) fn role(name: &str) -> Role {
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let is_append = has(&["zeCommandListAppend", "urEnqueue", "piEnqueue", "piextUSMEnqueue"]);
+    let moves = ["Copy", "Memcpy", "Fill", "Memset", "BufferRead", "BufferWrite"];
+    if is_append && (has(&["Launch"]) || has(&moves)) {
+        Role::Appends
+    } else if has(&["Synchronize", "ExecuteCommandLists", "urEventWait", "urQueueFinish"]) {
+        Role::ExecutesOrWaits
+    } else {
+        Role::Other
+    }
+}
+
+/// In the order of PTI's values, with one more for any other.
+const MEMORIES: [(char, &str); 5] = [
+    ('M', "Host (User Allocated)"),
+    ('H', "Host (Driver Allocated)"),
+    ('D', "Device"),
+    ('S', "Shared"),
+    ('U', "Unknown"),
+];
+
+fn index(memory: MemoryKind) -> usize {
+    (memory.as_raw() as usize).min(MEMORIES.len() - 1)
+}
+
+pub(super) fn copy(from: MemoryKind, to: MemoryKind) -> &'static str {
+    static NAMES: LazyLock<[[String; 5]; 5]> = LazyLock::new(|| {
+        MEMORIES.map(|(a, from)| MEMORIES.map(|(b, to)| format!("Memcpy {a}2{b} ({from} -> {to})")))
+    });
+    &NAMES[index(from)][index(to)]
+}
+
+/// Kineto puts the value here too, which would give each value a row in the timing tables.
+pub(super) fn fill(memory: MemoryKind) -> &'static str {
+    static NAMES: LazyLock<[String; 5]> =
+        LazyLock::new(|| MEMORIES.map(|(_, memory)| format!("Memset ({memory})")));
+    &NAMES[index(memory)]
+}
+
+pub(super) fn wait(kind: SynchronizationKind) -> &'static str {
+    match kind {
+        SynchronizationKind::EXECUTION_BARRIER => "Execution Barrier",
+        SynchronizationKind::MEMORY_BARRIER => "Memory Barrier",
+        SynchronizationKind::FENCE => "Fence Sync",
+        SynchronizationKind::EVENT => "Event Sync",
+        SynchronizationKind::COMMAND_LIST => "Command List Sync",
+        SynchronizationKind::COMMAND_QUEUE => "Queue Sync",
+        SynchronizationKind::DEVICE => "Device Sync",
+        _ => "Unknown Sync",
+    }
+}
+
+pub(super) fn overhead(kind: OverheadKind) -> &'static str {
+    match kind {
+        OverheadKind::RESOURCE => "Resource",
+        OverheadKind::BUFFER_FLUSH => "Buffer Flush",
+        OverheadKind::DRIVER => "Driver",
+        OverheadKind::TIME => "Instrumentation",
+        _ => "Unknown",
+    }
+}
