@@ -110,6 +110,9 @@ pub(crate) struct TraceArgs {
     /// The most memory that records may wait in, in each process
     #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) memory_cap: u32,
+    /// Leave LD_PRELOAD alone, and so do not trace Intel's GPUs
+    #[arg(long)]
+    pub(crate) no_preload: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     pub(crate) command: Vec<OsString>,

@@ -80,6 +80,14 @@ fn prepare(args: &TraceArgs) -> Result<(Recording, Collector, Command), Box<dyn 
         command.env(hook, &agent);
     }
     command.env("HSA_TOOLS_LIB", appended("HSA_TOOLS_LIB", &agent));
+    if !args.no_preload {
+        command.env("LD_PRELOAD", appended("LD_PRELOAD", &agent));
+        // AddressSanitizer refuses to start behind any preloaded library, in case that one
+        // replaces its functions. The agent does not. Later options win, so the user's stand.
+        let mut options = OsString::from("verify_asan_link_order=0:");
+        options.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
+        command.env("ASAN_OPTIONS", options);
+    }
     Ok((recording, collector, command))
 }
 

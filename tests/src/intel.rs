@@ -23,6 +23,22 @@ pub fn newest_headers() -> PathBuf {
     vendor::path("intel/usr/include")
 }
 
+/// Compiles the OpenCL C in `tests/kernels/NAME.cl` with Intel's compiler, and gives the SPIR-V file.
+pub fn spirv(name: &str) -> PathBuf {
+    // Debian puts the version in the compiler's name.
+    let programs = vendor::path("intel/usr/bin").read_dir().unwrap().map(|it| it.unwrap());
+    let mut compilers = programs.filter(|it| it.file_name().to_string_lossy().starts_with("ocloc"));
+    let mut compile = command("pvc", compilers.next().expect("ocloc was fetched").path());
+    compile.args(["compile", "-q", "-spv_only", "-device", "pvc", "-output_no_suffix", "-file"]);
+    compile.arg(crate::workspace().join(format!("tests/kernels/{name}.cl")));
+
+    let (cache, file) = (crate::cache("kernels"), format!("{name}.spv"));
+    let staging = tempfile::tempdir_in(&cache).unwrap();
+    crate::stdout_of(compile.current_dir(staging.path()));
+    std::fs::rename(staging.path().join(&file), cache.join(&file)).unwrap();
+    cache.join(file)
+}
+
 /// A real Level Zero loader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loader {

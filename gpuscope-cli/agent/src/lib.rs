@@ -5,6 +5,9 @@
 
 #![cfg(target_os = "linux")]
 
+mod amd;
 mod connection;
+#[cfg(target_env = "gnu")]
+mod intel;
 mod nvidia;
 mod supervisor;

@@ -1,0 +1,235 @@
+//! `trace` around Level Zero programs: on mocks, and on real PTI over Intel's real driver.
+
+use crate::GPUSCOPE;
+use crate::trace::{Bench, events};
+use gpu_tests::intel::{self, Loader, Machine};
+use gpu_tests::pti::{self, Release};
+use gpu_tests::{child, mock::Mock, stdout_of, vendor, workspace};
+use serde_json::Value;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+struct Run {
+    bench: Bench,
+    code: Option<i32>,
+    stdout: String,
+    messages: String,
+    trace: Value,
+}
+
+impl Run {
+    fn of(options: &[&str], traced: &Command) -> Self {
+        let bench = Bench::new();
+        let mut command = child::command(GPUSCOPE);
+        command
+            .arg("trace")
+            .args(options)
+            .arg("--")
+            .arg(traced.get_program())
+            .args(traced.get_args());
+        command.envs(traced.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.current_dir(bench.folder()).env("XDG_CACHE_HOME", bench.folder().join("cache"));
+        let output = command.output().unwrap();
+        let [stdout, messages] =
+            [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        Self {
+            trace: bench.load("trace.json"),
+            bench,
+            code: output.status.code(),
+            stdout,
+            messages,
+        }
+    }
+
+    /// The exit code, the number of kernels, and whether the trace is complete.
+    fn outcome(&self) -> (i32, usize, bool) {
+        let is_complete = self.trace["gpuscope"]["complete"] == true;
+        (self.code.expect(&self.messages), events(&self.trace, "kernel").len(), is_complete)
+    }
+}
+
+/// A shell on the way to `tests/mocks/pti_program.c`.
+fn on_mocks(gpus: u32, pti: &Path, argument: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("\"$0\" {argument}; exit $?")]);
+    shell.arg(Mock::new("pti_program.c").argument("-ldl").program());
+    shell.env("ZE_LOADER_LIBRARY", pti::mock_loader(gpus)).env("PTI_LIBRARY", pti);
+    shell
+}
+
+#[test]
+fn pti_is_loaded_only_for_a_context_on_a_machine_with_a_gpu() {
+    let pti = pti::mock_tracing(&[]);
+    let run = Run::of(&[], &on_mocks(2, &pti, "context"));
+    assert_eq!((run.outcome(), &*run.stdout), ((7, 1, true), "PTI is loaded\n"));
+    for (options, gpus, argument) in
+        [(&[][..], 2, ""), (&[], 0, "context"), (&["--no-preload"], 2, "context")]
+    {
+        let run = Run::of(options, &on_mocks(gpus, &pti, argument));
+        assert_eq!((run.outcome(), &*run.stdout), ((7, 0, true), "no PTI\n"));
+        assert!(
+            run.messages.starts_with("gpuscope: the command used no GPU\n"),
+            "{}",
+            run.messages
+        );
+    }
+}
+
+#[test]
+fn a_linked_program_is_caught_though_its_loader_binds_its_own_calls() {
+    let loader = Mock::new("pti_loader.c").define("GPUS=1").argument("-Wl,-Bsymbolic-functions");
+    let loader = loader.library("libze_loader.so.1");
+    let mut program =
+        Command::new(Mock::new("pti_program.c").define("LINKED").argument(&loader).program());
+    program.arg("context").env("LD_LIBRARY_PATH", loader.parent().unwrap());
+    program.env("ZE_LOADER_LIBRARY", &loader).env("PTI_LIBRARY", pti::mock_tracing(&[]));
+    assert_eq!(Run::of(&[], &program).outcome(), (7, 1, true));
+}
+
+#[test]
+fn an_unusable_pti_is_reported_and_the_program_runs() {
+    for (pti, advice) in [
+        ("/no/such/pti".into(), "intel-pti"),
+        (pti::mock_tracing(&["WITHOUT_CORE"]), "libxptifw.so"),
+    ] {
+        let run = Run::of(&[], &on_mocks(1, &pti, "context"));
+        assert_eq!(run.outcome(), (7, 0, false));
+        assert!(
+            run.messages.contains("Intel devices were not traced") && run.messages.contains(advice)
+        );
+    }
+}
+
+#[test]
+fn other_tools_stay_in_the_environment_and_a_sanitized_program_runs() {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"echo "$LD_PRELOAD"; echo "$HSA_TOOLS_LIB"; echo "$ASAN_OPTIONS""#]);
+    shell.envs([
+        ("LD_PRELOAD", "libm.so.6"),
+        ("HSA_TOOLS_LIB", "other.so"),
+        ("ASAN_OPTIONS", "a=1"),
+    ]);
+    let run = Run::of(&[], &shell);
+    let [preload, tools, options] = Vec::from_iter(run.stdout.lines())[..] else {
+        panic!("{}", run.stdout)
+    };
+    let agent = preload.strip_prefix("libm.so.6 ").unwrap();
+    assert!(
+        Path::new(agent).is_file()
+            && tools == format!("other.so {agent}")
+            && options.ends_with(":a=1")
+    );
+    assert!(Run::of(&["--no-preload"], &shell).stdout.starts_with("libm.so.6\n"));
+
+    let mut sanitized =
+        Command::new(Mock::new("pti_program.c").argument("-fsanitize=address").program());
+    sanitized
+        .env("ZE_LOADER_LIBRARY", pti::mock_loader(1))
+        .env("PTI_LIBRARY", pti::mock_tracing(&[]));
+    // The leak check needs ptrace, which containers often deny.
+    sanitized.arg("context").env("ASAN_OPTIONS", "detect_leaks=0");
+    assert_eq!(Run::of(&[], &sanitized).outcome(), (7, 1, true));
+}
+
+fn program() -> Mock {
+    Mock::new("level_zero_program.c").include(intel::newest_headers())
+}
+
+fn linked(program: Mock) -> PathBuf {
+    program.argument(Loader::V1_8.library()).program()
+}
+
+/// The hardware path, since the driver's simulation has no clock.
+fn machine(release: Release) -> Machine {
+    release.machine("0xe20b")
+}
+
+fn on_driver(machine: Machine, program: &Path, steps: &str) -> Run {
+    Run::of(&[], machine.command(program).arg(intel::spirv("scale")).args(steps.split(' ')))
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn every_real_pti_finds_the_kernel_the_copy_and_the_fill() {
+    for release in Release::WHEELS {
+        let run = on_driver(machine(release), &linked(program()), "copy fill fork launch");
+        assert_eq!(run.outcome(), (0, 1, true), "{}", run.messages);
+        let [kernel, copy, fill] =
+            ["kernel", "gpu_memcpy", "gpu_memset"].map(|it| events(&run.trace, it)[0]);
+        assert_eq!(kernel["name"], "scale");
+        assert_eq!(copy["name"], "Memcpy H2D (Host (Driver Allocated) -> Device)");
+        assert_eq!([&copy["args"]["bytes"], &fill["args"]["bytes"]], [4096, 1024]);
+        for args in [kernel, copy, fill].map(|it| &it["args"]) {
+            assert!(
+                args["device"] == 0
+                    && args["stream"] == 1
+                    && args["correlation"].as_u64() > Some(0)
+            );
+        }
+        let calls = events(&run.trace, "xpu_driver");
+        let launch =
+            calls.iter().find(|it| it["args"]["correlation"] == kernel["args"]["correlation"]);
+        let expected = (release != Release::V0_10_2).then_some("zeCommandListAppendLaunchKernel");
+        assert_eq!(launch.and_then(|it| it["name"].as_str()), expected);
+        assert_eq!(run.trace["xpupti_version"], release.version());
+        assert_eq!(run.trace["deviceProperties"][0]["name"], "Intel(R) Arc(TM) B580 Graphics");
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn the_agent_gets_in_however_the_program_reaches_whichever_loader() {
+    let opens = program().define("DLOPEN").argument("-ldl");
+    for program in [linked(program()), opens.clone().program()] {
+        for loader in Loader::ALL {
+            let run = on_driver(machine(Release::V1_2).loader(loader), &program, "launch exit:3");
+            // PTI needs a newer loader than 1.8, and the trace says so.
+            let expected = if loader == Loader::V1_8 { (3, 0, false) } else { (3, 1, true) };
+            assert_eq!(run.outcome(), expected, "{loader:?}: {}", run.messages);
+        }
+    }
+    let creates_no_context = opens.define("DEFAULT_CONTEXT").program();
+    assert_eq!(
+        on_driver(machine(Release::V1_2), &creates_no_context, "launch").outcome(),
+        (0, 1, true)
+    );
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn a_program_with_its_own_profiler_gets_its_records() {
+    let profiler = Mock::new("level_zero_program.c").define("PROFILER").include(pti::headers());
+    let unresolved = "-Wl,--allow-shlib-undefined";
+    let profiler = linked(profiler.argument(Release::V0_17.library()).argument(unresolved));
+    for (steps, ours) in [("profile launch launch", 0), ("launch profile launch launch", 1)] {
+        let run = on_driver(machine(Release::V0_17), &profiler, steps);
+        assert_eq!((run.outcome(), &*run.stdout), ((0, ours, false), "2 kernels\n"));
+        assert!(run.messages.contains("the program has started its own profiler"));
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn holistic_trace_analysis_loads_the_trace() {
+    let mut run = on_driver(machine(Release::V1_2), &linked(program()), "copy fill launch launch");
+    let python = |arguments: &[&str]| {
+        let mut python = Command::new(vendor::path("readers/bin/python"));
+        stdout_of(python.args(arguments).arg(run.bench.folder()))
+    };
+    let count_device_work = "import sys; from hta.trace_analysis import TraceAnalysis as Load; \
+        print((Load(trace_dir=sys.argv[1]).t.get_trace(0).stream >= 0).sum())";
+    assert_eq!(python(&["-c", count_device_work]).lines().last(), Some("4"));
+
+    // With no GPU all work takes no time, which the breakdowns cannot handle. So it is given some.
+    for event in run.trace["traceEvents"].as_array_mut().unwrap() {
+        if event["args"]["stream"].is_number() {
+            event["dur"] = 100.into();
+        }
+    }
+    fs::write(run.bench.folder().join("trace.json"), run.trace.to_string()).unwrap();
+    let reader = workspace().join("tests/readers/hta.py");
+    let breakdowns: Value = serde_json::from_str(&python(&[reader.to_str().unwrap()])).unwrap();
+    assert!(crate::each(&breakdowns["kernels"], "name").contains(&"scale".into()), "{breakdowns}");
+    assert!(breakdowns["temporal"][0]["compute_time(us)"].as_f64() >= Some(99.0), "{breakdowns}");
+}
