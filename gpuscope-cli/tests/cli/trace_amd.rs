@@ -1,0 +1,135 @@
+//! `trace`, around a C program on mocks of HIP and roctracer, or on a real HIP with no device.
+
+use crate::GPUSCOPE;
+use crate::trace::{Bench, events};
+use gpu_tests::amd::{self, roctracer_mock, roctx_mock, running_hip_mock};
+use gpu_tests::{child, mock::Mock, nvidia, stdout_of, vendor, workspace};
+use serde_json::{Value, json};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::SystemTime;
+
+fn program() -> PathBuf {
+    Mock::new("hip_program.c").argument("-ldl").program()
+}
+
+fn tracing(bench: &Bench, flags: &[&str], steps: &str) -> Command {
+    let mut command = child::command(GPUSCOPE);
+    command.arg("trace").args(flags).arg("--").arg(program()).args(steps.split(' '));
+    command.current_dir(bench.folder()).env("XDG_CACHE_HOME", bench.folder().join("cache"));
+    command.env_remove("HSA_TOOLS_LIB").env("MOCK_ROCTX", roctx_mock(&[]));
+    command.env("HIP_LIBRARY", running_hip_mock(&[])).env("ROCTRACER_LIBRARY", roctracer_mock(&[]));
+    command.env("CUDA_DRIVER_LIBRARY", nvidia::mock_driver(&[]));
+    command.env("CUPTI_LIBRARY", nvidia::mock_tracing_cupti(&[]));
+    command
+}
+
+/// Gives the messages and the trace.
+fn finish(bench: &Bench, command: &mut Command, status: i32) -> (String, Value) {
+    let output = command.output().unwrap();
+    let messages = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert_eq!(output.status.code(), Some(status), "{messages}");
+    (messages, bench.load("trace.json"))
+}
+
+fn names(trace: &Value, category: &str) -> Value {
+    events(trace, category).iter().map(|it| it["name"].clone()).collect()
+}
+
+#[test]
+fn a_hip_program_is_traced_whole_and_keeps_its_status() {
+    let bench = Bench::new();
+    let steps = "push:early all push:step launch:1:q\"\\\n pop fork exit:7";
+    let (messages, trace) = finish(&bench, &mut tracing(&bench, &[], steps), 7);
+    assert!(messages.starts_with("gpuscope: 12 events, 0 dropped, in"), "{messages}");
+    assert_eq!(names(&trace, "kernel"), json!(["scale(float*)", "q\"\\\n"]));
+    assert_eq!(names(&trace, "user_annotation"), json!(["step"]));
+    assert_eq!(events(&trace, "gpu_memcpy")[0]["args"]["bytes"], 4096);
+    for event in ["kernel", "gpu_memcpy", "gpu_memset"].iter().flat_map(|it| events(&trace, it)) {
+        let args = &event["args"];
+        assert!(args["device"] == 0 && args["stream"].is_u64(), "{event}");
+        assert!(args["correlation"].as_u64() > Some(0), "{event}");
+    }
+    assert_eq!(trace["deviceProperties"][0]["name"], "Mock Instinct");
+    assert_eq!(trace["gpuscope"]["complete"], true);
+    let versions = json!([trace["roctracer_version"], trace["hip_runtime_version"]]);
+    assert_eq!(versions, json!(["4.1", 60_342_134]));
+}
+
+#[test]
+fn a_program_that_exits_as_soon_as_hip_has_started_is_unharmed() {
+    let bench = Bench::new();
+    let mut command = tracing(&bench, &["--all-calls"], "count");
+    for _ in 0..10 {
+        let (messages, trace) = finish(&bench, &mut command, 0);
+        assert_eq!(messages.lines().count(), 1, "{messages}");
+        assert_eq!(names(&trace, "cuda_runtime"), json!(["hipGetDeviceCount"]));
+        assert_eq!(trace["deviceProperties"][0]["numSms"], 304);
+    }
+}
+
+#[test]
+fn cuda_and_hip_in_one_program_share_one_timeline_and_one_clock() {
+    let (bench, before) = (Bench::new(), SystemTime::UNIX_EPOCH.elapsed().unwrap());
+    let steps = "cuda:1 sleep launch:1:2 sleep cuda:3 sleep launch:1:4 sleep cuda:5";
+    let (_, trace) = finish(&bench, &mut tracing(&bench, &[], steps), 0);
+    let mut kernels = events(&trace, "kernel");
+    kernels.sort_by(|one, other| one["ts"].as_f64().partial_cmp(&other["ts"].as_f64()).unwrap());
+    let order: String = kernels.iter().map(|it| it["name"].as_str().unwrap()).collect();
+    assert_eq!(order, "12345");
+    assert_ne!(kernels[0]["args"]["device"], kernels[1]["args"]["device"]);
+    let start = trace["baseTimeNanoseconds"].as_f64().unwrap() / 1e9
+        + kernels[1]["ts"].as_f64().unwrap() / 1e6;
+    let after = SystemTime::UNIX_EPOCH.elapsed().unwrap();
+    assert!((before.as_secs_f64()..after.as_secs_f64()).contains(&start));
+    assert!(trace["cupti_version"].is_number() && trace["hip_driver_version"].is_number());
+    assert_eq!(trace["gpuscope"]["complete"], true);
+}
+
+#[test]
+fn an_unusable_tracer_is_reported_and_the_other_vendor_goes_on() {
+    let bench = Bench::new();
+    for (variable, file, steps, cause) in [
+        ("ROCTRACER_LIBRARY", "/no/such".into(), "all cuda:k", "/no/such"),
+        ("HIP_LIBRARY", running_hip_mock(&["NEWER"]), "all cuda:k", "newer than roctracer"),
+        ("HIP_LIBRARY", running_hip_mock(&[]), "hsa cuda:k", "HSA without HIP"),
+    ] {
+        let (messages, trace) = finish(&bench, tracing(&bench, &[], steps).env(variable, file), 0);
+        assert!(messages.contains("AMD devices were not traced"), "{messages}");
+        assert!(messages.contains(cause), "{messages}");
+        assert_eq!(names(&trace, "kernel"), json!(["k"]));
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn a_real_hip_with_no_device_runs_as_it_does_untraced() {
+    for (release, file) in amd::Hip::ALL.into_iter().zip(["libamdhip64.so.5", "libamdhip64.so.6"]) {
+        let bench = Bench::new();
+        let expected = stdout_of(release.command(program()).arg("count").env("HIP_LIBRARY", file));
+        assert_eq!(expected, "status 100, 0 devices\n");
+        let mut command = tracing(&bench, &[], "count exit:3");
+        command.env("LD_LIBRARY_PATH", release.folder()).env("HIP_LIBRARY", file);
+        let output = command.output().unwrap();
+        assert_eq!((output.status.code(), &output.stdout[..]), (Some(3), expected.as_bytes()));
+        assert!(output.stderr.starts_with(b"gpuscope: the command used no GPU\n"));
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn holistic_trace_analysis_reads_a_hip_programs_trace() {
+    let bench = Bench::new();
+    let mut command = tracing(&bench, &[], "all launch:20:gemm");
+    command.env("HIP_LIBRARY", running_hip_mock(&["TRACER_HEADERS"]));
+    finish(&bench, command.env("ROCTRACER_LIBRARY", roctracer_mock(&["VENDOR_HEADERS"])), 0);
+    let mut python = Command::new(vendor::path("readers/bin/python"));
+    python.arg(workspace().join("tests/readers/hta.py")).arg(bench.folder());
+    let breakdowns: Value = serde_json::from_str(&stdout_of(&mut python)).unwrap();
+    let kernels = breakdowns["kernels"].as_array().unwrap();
+    // It rounds each kernel of 5 µs inwards, to whole microseconds.
+    let gemm = kernels.iter().find(|row| row["name"] == "gemm").unwrap();
+    assert!((60.0..=100.0).contains(&gemm["sum (us)"].as_f64().unwrap()), "{gemm}");
+    assert!(kernels.iter().any(|row| row["kernel_type"] == "MEMORY"), "{breakdowns}");
+    assert!(breakdowns["temporal"][0]["compute_time(us)"].as_f64() > Some(0.0));
+}

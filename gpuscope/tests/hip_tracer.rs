@@ -1,0 +1,342 @@
+//! The HIP tracer, over mocks of HIP and roctracer.
+
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+#[path = "../../roctracer/tests/activity/mock.rs"]
+mod mock;
+#[path = "../../cupti/tests/activity/mock.rs"]
+mod process;
+
+use gpu_load_support::tracing::wait_until;
+use gpu_tests::amd::write_topology;
+use gpuscope::Host;
+use gpuscope::trace::{Calls, ErrorKind, Event, HipTracer, Kind, Options, Place, Queue, Session};
+use gpuscope::trace::{Sink, Source, TracedDevice, Tracer};
+use mock::{Mock, Roctx, on_mocks};
+use process::{ALLOCATIONS, heap_bytes, in_fork};
+use roctracer::activity::ExternalId;
+use std::fs;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{Sender, channel};
+use std::time::{Duration, SystemTime};
+
+#[derive(Default)]
+struct Trace {
+    keys: Vec<String>,
+    devices: Vec<TracedDevice>,
+    names: Vec<String>,
+    /// Without their names.
+    events: Vec<Event<'static>>,
+    warnings: String,
+    incomplete: Option<String>,
+}
+
+impl Trace {
+    fn named(&self, name: &str) -> Event<'static> {
+        self.events[self.names.iter().position(|it| it == name).unwrap()]
+    }
+
+    fn queue_of(&self, name: &str) -> Queue {
+        let Place::Queue(queue) = self.named(name).place else { panic!("{name} is on a thread") };
+        queue
+    }
+}
+
+/// Sends the trace at its end.
+struct Keeper(Trace, Sender<Trace>);
+
+impl Sink for Keeper {
+    fn begin(&mut self, source: &Source) {
+        self.0.keys.extend(source.versions.found.keys().map(ToString::to_string));
+    }
+
+    fn device(&mut self, device: &TracedDevice) {
+        assert_eq!(device.index as usize, self.0.devices.len());
+        self.0.devices.push(device.clone());
+    }
+
+    fn event(&mut self, it: &Event<'_>) {
+        assert!(!self.0.keys.is_empty());
+        let mut copy = Event::new(it.kind, "", it.place, it.span);
+        (copy.correlation, copy.external_id) = (it.correlation, it.external_id);
+        (copy.submits, copy.bytes) = (it.submits, it.bytes);
+        self.0.events.push(copy);
+        self.0.names.push(it.name.into());
+    }
+
+    fn warning(&mut self, text: &str) {
+        self.0.warnings += text;
+    }
+
+    fn end(&mut self, incomplete: Option<&str>) {
+        self.0.incomplete = incomplete.map(String::from);
+        self.1.send(std::mem::take(&mut self.0)).unwrap();
+    }
+}
+
+static COUNTED: AtomicU64 = AtomicU64::new(0);
+
+struct Counter;
+
+impl Sink for Counter {
+    fn event(&mut self, _: &Event<'_>) {
+        COUNTED.fetch_add(1, Relaxed);
+    }
+}
+
+/// A tracer that cannot see the topology of the machine that runs the tests.
+fn tracer() -> HipTracer {
+    HipTracer::new().with_host(Host::rooted_at("/no/such/root"))
+}
+
+fn counting() -> Box<dyn Session> {
+    tracer().start(&Options::default(), Box::new(Counter)).unwrap()
+}
+
+fn trace_with(tracer: HipTracer, calls: Calls, program: impl FnOnce(&mut dyn Session)) -> Trace {
+    let (sender, trace) = channel();
+    let sink = Box::new(Keeper(Trace::default(), sender));
+    let mut session = tracer.start(&Options::default().with_calls(calls), sink).unwrap();
+    program(&mut *session);
+    let failure = session.stop().err();
+    let trace = trace.recv().unwrap();
+    assert_eq!(failure, None);
+    trace
+}
+
+fn trace(program: impl FnOnce()) -> Trace {
+    trace_with(tracer(), Calls::Work, |_| program())
+}
+
+fn unix_now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64
+}
+
+#[test]
+fn a_program_gives_kinetos_events_on_the_unix_clock() {
+    on_mocks(&[], |mock| {
+        let (roctx, before) = (Roctx::load(&[]), unix_now());
+        let trace = trace(|| {
+            let _id = ExternalId::push(mock.library, 42).unwrap();
+            roctx.push(c"step".as_ptr());
+            mock.run_program();
+            roctx.pop();
+        });
+        let expected = "step, Memcpy HtoD (Host -> Device), hipMemcpy, Memset (Device), hipMemset, \
+            _Z5scalePf, hipLaunchKernel, Memcpy DtoH (Device -> Host), hipMemcpy, \
+            hipDeviceSynchronize";
+        assert_eq!(trace.names.join(", "), expected);
+        assert_eq!(trace.keys, ["hip_driver_version", "hip_runtime_version", "roctracer_version"]);
+        assert_eq!(trace.devices[0].properties["numSms"], 304);
+        assert_eq!((trace.warnings.as_str(), &trace.incomplete), ("", &None));
+
+        for [work, call] in trace.events[1..9].as_chunks().0 {
+            assert!(work.correlation != 0 && work.correlation == call.correlation && call.submits);
+            assert_eq!([work.external_id, call.external_id], [Some(42); 2]);
+        }
+        assert_eq!(trace.named("Memset (Device)").bytes, Some(512));
+        assert_eq!(trace.queue_of("Memset (Device)"), Queue::new(0, 3));
+        assert!(!trace.named("hipDeviceSynchronize").submits);
+        let slack = 1_000_000;
+        let run = before - slack..unix_now() + slack;
+        assert!(trace.events.iter().all(|it| run.contains(&it.span.unwrap().start())));
+    });
+}
+
+#[test]
+fn work_keeps_its_correlation_whichever_calls_are_shown() {
+    on_mocks(&[], |mock| {
+        for (calls, count) in [(Calls::None, 4), (Calls::Work, 9), (Calls::All, 11)] {
+            let trace = trace_with(tracer(), calls, |_| mock.run_program());
+            assert_eq!(trace.names.len(), count, "{:?}", trace.names);
+            assert!(trace.events.iter().all(|it| it.correlation != 0));
+        }
+    });
+}
+
+fn launch_on_each(mock: &Mock, cpus: u32, withheld: &[u32], devices: u32) -> Trace {
+    let root = tempfile::tempdir().unwrap();
+    write_topology(root.path(), cpus, 8, withheld);
+    let tracer = HipTracer::new().with_host(Host::rooted_at(root.path()));
+    trace_with(tracer, Calls::None, |_| {
+        for device in 0..devices {
+            assert_eq!(mock.set_device(device as i32), 0);
+            mock.launch(&std::ffi::CString::new(device.to_string()).unwrap(), 1);
+        }
+    })
+}
+
+#[test]
+fn agents_become_hips_devices_with_no_fixed_offset() {
+    for (cpus, visible, devices) in [(2, "", 8), (1, "", 8), (2, "5,0,3", 3), (1, "7", 1)] {
+        let (cpus_set, visible_set) =
+            (format!("env:MOCK_CPUS={cpus}"), format!("env:HIP_VISIBLE_DEVICES={visible}"));
+        let settings = ["env:MOCK_GPUS=8", &cpus_set, &visible_set];
+        on_mocks(&settings[..if visible.is_empty() { 2 } else { 3 }], |mock| {
+            let trace = launch_on_each(mock, cpus, &[], devices);
+            assert_eq!((trace.devices.len() as u32, trace.warnings.as_str()), (devices, ""));
+            (0..devices).for_each(|it| assert_eq!(trace.queue_of(&it.to_string()).device, it));
+        });
+    }
+}
+
+#[test]
+fn a_container_numbers_only_the_gpus_that_it_was_given() {
+    // With the first two GPUs withheld, HSA calls the third agent 2: the mock's 0 CPUs plus 2.
+    on_mocks(&["env:MOCK_GPUS=8", "env:MOCK_CPUS=0", "env:HIP_VISIBLE_DEVICES=3,2"], |mock| {
+        let trace = launch_on_each(mock, 2, &[0, 1], 2);
+        assert_eq!([trace.queue_of("0").device, trace.queue_of("1").device], [0, 1]);
+    });
+}
+
+#[test]
+fn an_agent_that_cannot_be_placed_gets_its_own_device_and_a_warning() {
+    on_mocks(&["env:MOCK_GPUS=2"], |mock| {
+        let trace = trace(|| mock.launch(c"k", 2));
+        assert_eq!((trace.queue_of("k").device, trace.devices.len()), (2, 3));
+        assert_eq!(trace.warnings.matches("agent 2 could not be matched").count(), 1);
+    });
+}
+
+#[test]
+fn a_machine_with_no_gpu_or_another_profiler_is_refused() {
+    on_mocks(&[], |mock| {
+        let root = tempfile::tempdir().unwrap();
+        write_topology(root.path(), 2, 1, &[0]);
+        let kind = |it: HipTracer| it.start(&Options::default(), Box::new(Counter)).err().unwrap();
+        let bare = HipTracer::new().with_host(Host::rooted_at(root.path()));
+        assert_eq!(kind(bare).kind(), ErrorKind::NoDevice);
+        mock.start_rival();
+        assert_eq!(kind(tracer()).kind(), ErrorKind::Busy);
+    });
+}
+
+#[test]
+fn bad_times_are_untimed_and_close_or_overlapping_ones_are_kept() {
+    on_mocks(&[], |mock| {
+        let now = mock.library.timestamp().unwrap().unwrap();
+        let times = [(0, 0), (now, 0), (now, now - 1), (now - 99, now - 50), (now - 77, now - 1)];
+        let trace = trace(|| {
+            times.iter().for_each(|&(start, end)| mock.kernel(c"k".as_ptr(), start, end));
+        });
+        let spans: Vec<_> = trace.events.iter().map(|it| it.span).collect();
+        let [None, None, None, Some(first), Some(second)] = spans[..] else { panic!("{spans:?}") };
+        assert_eq!((first.duration(), first.end() - second.start()), (49, 27));
+    });
+}
+
+#[test]
+fn the_clocks_drift_is_followed() {
+    on_mocks(&[], |mock| {
+        let mut bracket = 0..0;
+        let trace = trace_with(tracer(), Calls::None, |session| {
+            // The mock's clock gains 50 µs meanwhile.
+            std::thread::sleep(Duration::from_secs(1));
+            let readings = (0..20).map(|_| (unix_now(), mock.library.timestamp(), unix_now()));
+            let (before, now, after) = readings.min_by_key(|it| it.2 - it.0).unwrap();
+            bracket = before - 15_000..after + 15_000;
+            let now = now.unwrap().unwrap();
+            mock.kernel(c"k".as_ptr(), now, now);
+            session.flush().unwrap();
+        });
+        assert!(bracket.contains(&trace.named("k").span.unwrap().start()));
+    });
+}
+
+#[test]
+fn kernels_that_never_arrive_are_reported_with_the_versions() {
+    on_mocks(&["HOLDS_BACK"], |mock| {
+        assert_eq!(trace(|| mock.launch(c"k", 2)).warnings, "");
+        let hasty = tracer().wait_for_devices(false);
+        let warnings = trace_with(hasty, Calls::None, |_| mock.launch(c"k", 2)).warnings;
+        assert!(warnings.contains("2 launches") && warnings.contains("4.1"), "{warnings}");
+    });
+    on_mocks(&[], |mock| {
+        let trace = trace(|| {
+            mock.launch(c"ours", 1);
+            mock.start_rival();
+            mock.launch(c"theirs", 1);
+        });
+        assert!(trace.warnings.contains("a profiler that the program started"));
+    });
+}
+
+#[test]
+fn an_old_roctx_costs_only_the_ranges() {
+    on_mocks(&[], |mock| {
+        let late = trace_with(tracer(), Calls::Work, |session| {
+            Roctx::load(&["NO_HOOK"]);
+            session.flush().unwrap();
+            mock.launch(c"k", 1);
+        });
+        for trace in [late, trace(|| mock.launch(c"k", 1))] {
+            assert!(trace.warnings.starts_with("ROCTX ranges were not recorded"));
+            assert_eq!(trace.named("k").kind, Kind::Kernel);
+        }
+    });
+}
+
+#[test]
+fn a_forked_child_neither_hangs_nor_touches_the_parents_trace() {
+    on_mocks(&[], |mock| {
+        let mut session = Some(counting());
+        mock.launch(c"parent", 3);
+        // So that no other thread is inside HIP at the fork.
+        session.as_mut().unwrap().flush().unwrap();
+        in_fork(|| {
+            mock.launch(c"child", 20_000);
+            let mut session = session.take().unwrap();
+            session.flush().is_ok() && session.stop().is_ok() && COUNTED.load(Relaxed) == 6
+        });
+        mock.launch(c"parent", 1);
+        session.unwrap().stop().unwrap();
+        assert_eq!(COUNTED.load(Relaxed), 8);
+        in_fork(|| {
+            let session = counting();
+            mock.launch(c"child", 10_000);
+            session.stop().is_ok() && COUNTED.load(Relaxed) == 20_008
+        });
+    });
+}
+
+#[test]
+fn a_record_costs_no_allocation() {
+    on_mocks(&[], |mock| {
+        let (roctx, mut session) = (Roctx::load(&[]), counting());
+        let mut allocations = |count| {
+            let before = ALLOCATIONS.load(Relaxed);
+            for _ in 0..count {
+                roctx.push(c"step".as_ptr());
+                mock.run_program();
+                roctx.pop();
+            }
+            session.flush().unwrap();
+            ALLOCATIONS.load(Relaxed) - before
+        };
+        allocations(1);
+        assert!(allocations(5000) < 30);
+        assert_eq!(COUNTED.load(Relaxed), 50_010);
+    });
+}
+
+#[test]
+fn a_thousand_sessions_lose_no_record_and_leak_nothing() {
+    on_mocks(&["env:MALLOC_ARENA_MAX=1"], |mock| {
+        let count = |folder| fs::read_dir(folder).unwrap().count();
+        // One more than now: the pool's.
+        let threads = count("/proc/self/task") + 1;
+        let cycles = |cycles| {
+            for _ in 0..cycles {
+                let session = counting();
+                mock.run_program();
+                session.stop().unwrap();
+            }
+            assert!(wait_until(Duration::from_secs(30), || count("/proc/self/task") == threads));
+            (heap_bytes(), count("/proc/self/fd"))
+        };
+        let (before, after) = (cycles(50), cycles(1000));
+        assert_eq!((COUNTED.load(Relaxed), mock.produced()), (1050 * 9, 1050 * 9));
+        assert!(after.0 < before.0 + 16_000, "{before:?} grew to {after:?}");
+        assert_eq!((after.1, mock.enabled()), (before.1, 0));
+    });
+}
