@@ -70,7 +70,7 @@ impl Kernel {
 
     /// # Safety
     /// `bytes` and `value` suit the argument's type.
-    #[inline]
+    #[inline(always)]
     unsafe fn set(
         &mut self,
         index: u32,

@@ -137,18 +137,18 @@ impl List {
     }
 
     /// Readies the list for one command, whose memory it already holds.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn append(&mut self, events: Events<'_>) -> Result<Append> {
         let (loader, list) = (self.parts.object.loader(), self.as_raw());
         let (signal, waits) = (ptr::null_mut(), ptr::null_mut());
-        let bare = Append { loader, list, signal, count: 0, waits };
-        if events.signal.is_none() && events.after.is_empty() && !self.needs_barriers {
-            return Ok(bare);
+        let mut append = Append { loader, list, signal, count: 0, waits };
+        if events.signal.is_some() || !events.after.is_empty() || self.needs_barriers {
+            self.order(&mut append, events)?;
         }
-        self.append_in_turn(bare, events)
+        Ok(append)
     }
 
-    fn append_in_turn(&mut self, mut append: Append, events: Events<'_>) -> Result<Append> {
+    fn order(&mut self, append: &mut Append, events: Events<'_>) -> Result<()> {
         let count = u32::try_from(events.after.len());
         append.count = count.map_err(|_| Error::invalid("there are more than 2³² events"))?;
         self.waits.clear();
@@ -168,7 +168,7 @@ impl List {
             // SAFETY: the list is live and takes commands.
             unsafe { call!(loader, zeCommandListAppendBarrier(list, none, 0, ptr::null_mut())) }?;
         }
-        Ok(append)
+        Ok(())
     }
 
     pub(crate) fn close(&mut self) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::{CommandList, Error, Events, Kernel, Module, QueueGroupFlags, Result}
 impl List {
     /// # Safety
     /// As `CommandList::launch`.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn launch(
         &mut self,
         kernel: &mut Kernel,
