@@ -9,11 +9,12 @@ mod driver;
 mod loader;
 mod properties;
 mod queries;
+mod sysman;
 mod table;
 
 use std::{ffi::c_void, ptr};
 
-const TABLES: &[table::Table] = &[queries::TABLE];
+const TABLES: &[table::Table] = &[queries::TABLE, sysman::TABLE];
 
 /// The address of one of the loader's exports, or null.
 pub(crate) fn export(name: &str) -> *mut c_void {

@@ -129,7 +129,10 @@ impl Fault {
 pub trait Patchable: Copy + 'static + sealed::Sealed {}
 
 pub(crate) mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed {
+        /// Sysman reaches cards and tiles that the hierarchy or the mask hides.
+        const IS_SYSMAN: bool = false;
+    }
 }
 
 macro_rules! patchable {

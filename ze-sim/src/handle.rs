@@ -13,10 +13,14 @@ const INDEX_BITS: u32 = ID_SHIFT - 1 - KIND_BITS;
 pub(crate) enum Kind {
     Driver,
     Device,
+    SysmanDriver,
+    SysmanCard,
+    SysmanComponent,
 }
 
 impl Kind {
-    const ALL: [Self; 2] = [Self::Driver, Self::Device];
+    const ALL: [Self; 5] =
+        [Self::Driver, Self::Device, Self::SysmanDriver, Self::SysmanCard, Self::SysmanComponent];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

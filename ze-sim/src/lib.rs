@@ -21,6 +21,7 @@
 //! | Describe any other | [`Builder`], [`DriverSpec`], [`DeviceSpec`] |
 //! | Make a call fail, or lie about a list | [`Sim::inject`] |
 //! | Change what a query reports | [`Sim::patch`] |
+//! | Dictate sysman's telemetry | [`Sim::script`] |
 //! | See what was called | [`Sim::calls`] |
 //!
 //! Simulators share nothing and read no environment variable, so tests can run in parallel.
@@ -43,6 +44,7 @@ mod product;
 mod record;
 mod sim;
 mod spec;
+mod sysman;
 mod topology;
 
 pub use builder::Builder;
@@ -53,5 +55,6 @@ pub use preset::Preset;
 pub use record::{Call, Violation, ViolationKind};
 pub use sim::Sim;
 pub use spec::{DeviceSpec, DriverSpec};
+pub use sysman::Reading;
 /// The C types and constants that faults and patches are written in.
 pub use ze_sys::pinned as raw;

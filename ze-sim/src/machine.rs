@@ -36,6 +36,7 @@ pub(crate) struct Machine {
 #[derive(Default)]
 pub(crate) struct State {
     pub(crate) init: Init,
+    pub(crate) sysman: crate::sysman::State,
     pub(crate) in_teardown: bool,
     pub(crate) clock: Duration,
     pub(crate) faults: Vec<Fault>,
@@ -103,6 +104,9 @@ impl Machine {
         let count = match handle.kind {
             Kind::Driver => self.topology.drivers.len(),
             Kind::Device => self.topology.devices.len(),
+            Kind::SysmanDriver => self.topology.drivers.len(),
+            Kind::SysmanCard => self.topology.sysman.cards.len(),
+            Kind::SysmanComponent => self.topology.sysman.components.len(),
         };
         handle.machine == self.id && handle.index < count
     }

@@ -20,7 +20,7 @@ use crate::{
 /// Dropping it panics if there are violations that [`take_violations`](Self::take_violations)
 /// has not collected.
 pub struct Sim {
-    machine: &'static Machine,
+    pub(crate) machine: &'static Machine,
     loader: OnceLock<ze::Loader>,
 }
 
@@ -88,7 +88,7 @@ impl Sim {
     #[track_caller]
     pub fn inject(&self, fault: Fault) {
         if let Some(target) = &fault.target {
-            self.assert_reachable(target);
+            self.assert_reachable(target, fault.function.starts_with("zes"));
             assert!(api::takes_handle(fault.function), "{} takes no handle", fault.function);
         }
         self.machine.state().faults.push(fault);
@@ -121,7 +121,7 @@ impl Sim {
         target: Target,
         edit: impl Fn(&mut T) + Send + Sync + 'static,
     ) {
-        self.assert_reachable(&target);
+        self.assert_reachable(&target, T::IS_SYSMAN);
         self.machine.state().patches.push(Patch::new(Some(target), edit));
     }
 
@@ -193,8 +193,10 @@ impl Sim {
     }
 
     #[track_caller]
-    fn assert_reachable(&self, target: &Target) {
-        assert!(self.machine.topology.contains(target), "no handle leads to {target:?}");
+    fn assert_reachable(&self, target: &Target, by_sysman: bool) {
+        let topology = &self.machine.topology;
+        let reachable = topology.contains(target) || by_sysman && topology.sysman.contains(target);
+        assert!(reachable, "no handle leads to {target:?}");
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     AffinityMask, Builder, DeviceSpec, DriverSpec, Hierarchy, Target, raw::*, spec::Address,
+    sysman::Inventory,
 };
 
 const MAX_DEVICES: usize = 4096;
@@ -11,6 +12,7 @@ const MAX_DEVICES: usize = 4096;
 pub(crate) struct Topology {
     pub(crate) drivers: Vec<Driver>,
     pub(crate) devices: Vec<Device>,
+    pub(crate) sysman: Inventory,
 }
 
 pub(crate) struct Driver {
@@ -55,6 +57,20 @@ impl Card {
             Address::Unknown => None,
         }
     }
+
+    /// Depends only on the physical position, so it is the same under every hierarchy and mask.
+    pub(crate) fn uuid(&self, path_in_card: &[usize]) -> [u8; 16] {
+        let [_, bus, slot, function] = self.pci_address().unwrap_or_default();
+        let mut id = [0; 16];
+        id[..3].copy_from_slice(b"SIM");
+        id[4..6].copy_from_slice(&(self.spec.product.device_id as u16).to_be_bytes());
+        id[6..8].copy_from_slice(&(self.serial as u16).to_be_bytes());
+        id[8..11].copy_from_slice(&[bus as u8, slot as u8, function as u8]);
+        for (byte, index) in id[14..].iter_mut().zip(path_in_card) {
+            *byte = *index as u8 + 1;
+        }
+        id
+    }
 }
 
 impl Device {
@@ -63,24 +79,15 @@ impl Device {
         per_tile.saturating_mul(self.tiles as u64) / self.parts as u64
     }
 
-    /// Depends only on the physical position, so it is the same under every hierarchy and mask.
     pub(crate) fn uuid(&self) -> [u8; 16] {
-        let [_, bus, slot, function] = self.card.pci_address().unwrap_or_default();
-        let mut id = [0; 16];
-        id[..3].copy_from_slice(b"SIM");
-        id[4..6].copy_from_slice(&(self.card.spec.product.device_id as u16).to_be_bytes());
-        id[6..8].copy_from_slice(&(self.card.serial as u16).to_be_bytes());
-        id[8..11].copy_from_slice(&[bus as u8, slot as u8, function as u8]);
-        for (byte, index) in id[14..].iter_mut().zip(&self.target.path[1..]) {
-            *byte = *index as u8 + 1;
-        }
-        id
+        self.card.uuid(&self.target.path[1..])
     }
 }
 
 impl Topology {
     pub(crate) fn new(builder: &Builder) -> Self {
-        let mut topology = Self { drivers: Vec::new(), devices: Vec::new() };
+        let mut topology =
+            Self { drivers: Vec::new(), devices: Vec::new(), sysman: Inventory::default() };
         let mut serials = 0..;
         let no_mask = AffinityMask::default();
         for (index, spec) in builder.drivers.iter().enumerate() {
@@ -107,6 +114,7 @@ impl Topology {
             let target = Target::driver(index);
             topology.drivers.push(Driver { spec: spec.clone(), target, listed });
         }
+        topology.sysman = Inventory::new(&topology.drivers);
         topology
     }
 

@@ -69,6 +69,8 @@ impl Driver {
             "zeInit" => init as *mut c_void,
             "zeInitDrivers" => init_drivers as *mut c_void,
             "zeDriverGet" => driver_get as *mut c_void,
+            "zesInit" => sysman_init as *mut c_void,
+            "zesDriverGet" => sysman_driver_get as *mut c_void,
             _ => self.sim.resolver().resolve(name),
         }
     }
@@ -96,4 +98,6 @@ entering! {
         count: *mut u32, out: *mut ze_driver_handle_t, desc: *mut ze_init_driver_type_desc_t
     );
     driver_get => zeDriverGet(count: *mut u32, out: *mut ze_driver_handle_t);
+    sysman_init => zesInit(flags: zes_init_flags_t);
+    sysman_driver_get => zesDriverGet(count: *mut u32, out: *mut zes_driver_handle_t);
 }

@@ -1,5 +1,7 @@
 //! The caller's pointers. Every access to the caller's memory is in this file.
 
+mod sysman;
+
 use std::{
     ffi::{CStr, c_char, c_void},
     ptr,
@@ -70,7 +72,6 @@ macro_rules! tagged {
     )*};
 }
 
-#[allow(unused_imports)]
 pub(super) use tagged;
 
 tagged! {

@@ -17,7 +17,7 @@ pub(super) type Outcome<T = ()> = Result<T, ze_result_t>;
 pub(super) struct Request {
     pub(super) machine: &'static Machine,
     pub(super) effects: Effects,
-    function: &'static str,
+    pub(super) function: &'static str,
     target: Option<&'static Target>,
 }
 

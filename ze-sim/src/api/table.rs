@@ -37,8 +37,8 @@ macro_rules! entry_points {
             $($method_argument: $method_type),*
         ) -> $crate::raw::ze_result_t {
             $(
-                // SAFETY: the caller's pointers are valid as the C function requires.
                 let $method_argument =
+                    // SAFETY: the caller's pointers are valid as the C function requires.
                     unsafe { $crate::api::arguments::FromC::from_c($method_argument) };
             )*
             $dispatch(stringify!($method), handle, |call, object| {
