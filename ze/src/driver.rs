@@ -185,7 +185,7 @@ impl Driver {
         Ok(copy.filter(|text| !text.is_empty()).map(String::from))
     }
 
-    fn unwrapped_handle(self) -> Result<*mut c_void> {
+    pub(crate) fn unwrapped_handle(self) -> Result<*mut c_void> {
         let (wrapped, mut own) = (self.as_raw().cast(), ptr::null_mut());
         // SAFETY: the handle is live and of the stated type, and `own` is writable.
         unsafe {

@@ -23,6 +23,14 @@ pub enum Error {
     /// `ZES_ENABLE_SYSMAN` is on, which asks for the old way of starting sysman. Drivers do not
     /// support both ways in one process, so sysman was left alone.
     LegacySysman,
+    /// This release of the loader would crash in the function, so it was not called.
+    #[non_exhaustive]
+    BrokenLoader {
+        /// The function that was not called.
+        function: &'static str,
+        /// The first release that is mended.
+        fixed_in: crate::LoaderVersion,
+    },
     /// The loader is too old to have the function.
     #[non_exhaustive]
     MissingSymbol {
@@ -116,6 +124,7 @@ impl Error {
     pub fn function(&self) -> Option<&'static str> {
         match *self {
             Self::NoDriver { function, .. }
+            | Self::BrokenLoader { function, .. }
             | Self::MissingSymbol { function }
             | Self::UnsupportedFeature { function, .. }
             | Self::Call { function, .. }
@@ -178,6 +187,9 @@ impl fmt::Display for Error {
             Self::LegacySysman => f.write_str(
                 "ZES_ENABLE_SYSMAN is on, and cannot be mixed with zesInit: run without it",
             ),
+            Self::BrokenLoader { function, fixed_in } => {
+                write!(f, "this Level Zero loader crashes in {function}: it is fixed in {fixed_in}")
+            }
             Self::MissingSymbol { function } => {
                 write!(f, "the Level Zero loader is too old to have {function}")
             }

@@ -162,7 +162,7 @@ impl Loader {
     #[doc(alias("zeInitDrivers", "zeInit", "zeDriverGet"))]
     pub fn drivers(self) -> Result<Vec<Driver>> {
         let start = || {
-            let _turn = self.0.starting.lock();
+            let _turn = self.take_turn();
             let handles = self.init_drivers().or_else(|_| self.init_then_get())?;
             if self.library().is_some() {
                 exit::install_hook();
@@ -178,11 +178,12 @@ impl Loader {
         self,
         start: impl FnOnce() -> Result<Vec<sysman::Driver>>,
     ) -> Result<Vec<sysman::Driver>> {
-        let in_turn = || {
-            let _turn = self.0.starting.lock();
-            start()
-        };
-        self.0.sysman_drivers.call_once(in_turn).clone()
+        self.0.sysman_drivers.call_once(start).clone()
+    }
+
+    /// Keeps any other start waiting until the result is dropped.
+    pub(crate) fn take_turn(self) -> impl Sized {
+        self.0.starting.lock()
     }
 
     fn init_drivers(self) -> Result<Vec<sys::ze_driver_handle_t>> {
@@ -234,7 +235,7 @@ impl Loader {
     }
 
     /// The loader and its layers. The list is empty until someone has tried to start the drivers.
-    fn components(self) -> Result<Vec<sys::zel_component_version_t>> {
+    pub(crate) fn components(self) -> Result<Vec<sys::zel_component_version_t>> {
         // SAFETY: `items` is null or holds `count` structures.
         function!(self.entered(), zelLoaderGetVersions)
             .count_then_fill(|get, count, items| unsafe { get(count, items) })

@@ -3,7 +3,7 @@
 use super::reading::{read_list, tile};
 use super::{Card, Scope};
 use crate::call::{Handle, call, function};
-use crate::{ApiVersion, Error, Extension, Loader, Result, ResultCode, Uuid, sys};
+use crate::{ApiVersion, Error, Extension, Loader, LoaderVersion, Result, ResultCode, Uuid, sys};
 use alloc::vec::Vec;
 use core::ptr;
 use gpu_load_support::{exit, is_switched_on, text};
@@ -25,20 +25,29 @@ impl Loader {
     /// Some drivers have crashed inside `zesInit`. A program that must survive them can try this
     /// in a child process first, as `gpuscope doctor` does.
     ///
+    /// Under loaders as recent as 1.22, a driver that has no `zesInit` cannot start at all once
+    /// this has failed. A program that wants [the core drivers](Loader::drivers) too should list
+    /// them first. Under loader 1.21.2 alone, this starts them.
+    ///
     /// # Errors
     ///
     /// [`Error::NoDriver`] if no driver starts; one that [is unsupported](Error::is_unsupported)
     /// if the loader or the drivers have no `zesInit`; [`Error::LegacySysman`] if
-    /// `ZES_ENABLE_SYSMAN` is on. The first answer stands for the life of the process.
+    /// `ZES_ENABLE_SYSMAN` is on; [`Error::BrokenLoader`] from loader 1.21.2 with several drivers.
+    /// The first answer stands for the life of the process.
     #[doc(alias("zesInit", "zesDriverGet"))]
     pub fn sysman_drivers(self) -> Result<Vec<Driver>> {
         self.start_sysman_once(|| {
             if is_switched_on("ZES_ENABLE_SYSMAN") {
                 return Err(Error::LegacySysman);
             }
-            // SAFETY: `zesInit` may be called at any time, from any thread.
-            unsafe { call!(self.entered(), zesInit(0)) }.map_err(Error::of_init)?;
-            // Only now: loaders follow a null table in calls made before a successful start.
+            // Nothing may follow a failure: loaders then call through null tables.
+            self.init_sysman()?;
+            if self.crashes_listing_sysman() {
+                let fixed_in = LoaderVersion::new(1, 21, 3);
+                return Err(Error::BrokenLoader { function: "zesDriverGet", fixed_in });
+            }
+            let _turn = self.take_turn();
             // SAFETY: `handles` is null or holds `count` items.
             let handles = function!(self.entered(), zesDriverGet)
                 .count_then_fill(|get, count, handles| unsafe { get(count, handles) });
@@ -49,6 +58,25 @@ impl Loader {
             let import = |raw| unsafe { Driver::from_raw(self, raw) };
             Ok(handles.map_err(Error::of_init)?.into_iter().filter_map(import).collect())
         })
+    }
+
+    fn init_sysman(self) -> Result<()> {
+        let _turn = self.take_turn();
+        // SAFETY: `zesInit` may be called at any time, from any thread.
+        unsafe { call!(self.entered(), zesInit(0)) }.map_err(Error::of_init)
+    }
+
+    /// Loader 1.21.2 crashes in `zesDriverGet` unless it hands calls straight to one library.
+    /// Only a core handle that it has left unwrapped shows that it does.
+    fn crashes_listing_sysman(self) -> bool {
+        let is_broken = |part: &sys::zel_component_version_t| {
+            let sys::zel_version_t { major, minor, patch } = part.component_lib_version;
+            (major, minor, patch) == (1, 21, 2) && text(&part.component_name) == "loader"
+        };
+        let is_bare = |core: crate::Driver| core.unwrapped_handle() == Ok(core.as_raw().cast());
+        self.functions().zelGetLoaderVersion.is_none()
+            && self.components().is_ok_and(|parts| parts.iter().any(is_broken))
+            && !matches!(self.drivers().as_deref(), Ok(&[first, ..]) if is_bare(first))
     }
 }
 

@@ -15,7 +15,7 @@ use gpu_load_support::open_enum;
 #[doc(alias = "zes_pci_properties_t")]
 pub struct PciProperties {
     /// The card's address.
-    pub address: PciAddress,
+    pub address: Option<PciAddress>,
     /// The best link that it can have. Some drivers give that of a bridge inside the card here, so
     /// prefer [`Device::pci_properties`](crate::Device::pci_properties).
     pub max_link: PciLink,
@@ -154,7 +154,9 @@ impl Card {
     pub fn pci_properties(self) -> Result<PciProperties> {
         let raw = read!(self, zesDevicePciGetProperties)?;
         let zes_pci_address_t { domain, bus, device, function } = raw.address;
-        let address = PciAddress { domain, bus, device, function };
+        // All zeros is the host bridge's address, and is what Intel's driver gives if it has none.
+        let is_known = domain | bus | device | function != 0;
+        let address = is_known.then_some(PciAddress { domain, bus, device, function });
         Ok(PciProperties { address, max_link: link(raw.maxSpeed) })
     }
 
