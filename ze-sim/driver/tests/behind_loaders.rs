@@ -1,6 +1,8 @@
 //! The shared library behind real loaders, alone and beside another driver.
 
 mod support;
+#[path = "behind_loaders/sysman.rs"]
+mod sysman;
 
 use std::{env, ffi::OsString, fs, path::PathBuf, process::Output};
 
