@@ -1,5 +1,7 @@
 //! `doctor`: examines each backend in a child process, so that a crash or a hang is a finding.
 
+mod sysman;
+
 use crate::terminal::{table, visible};
 use crate::versions;
 use gpuscope::Registry;
@@ -12,7 +14,7 @@ use std::{env, fs, thread};
 const MOST_OUTPUT: u64 = 64 << 10;
 
 pub(crate) fn print(out: &mut dyn Write, timeout: Duration) -> io::Result<()> {
-    for backend in Registry::system().backends() {
+    for backend in Registry::system().backends().into_iter().chain([sysman::NAME]) {
         writeln!(out, "{backend}")?;
         out.flush()?;
         let report =
@@ -49,9 +51,13 @@ fn examine(backend: &str, timeout: Duration) -> io::Result<String> {
     log.take(MOST_OUTPUT).read_to_end(&mut bytes)?;
     let mut report = String::from_utf8_lossy(&bytes).into_owned();
     if let Some(problem) = problem {
+        let meanwhile = match backend {
+            sysman::NAME => "Intel's telemetry is unusable, but listing does not need it".into(),
+            _ => format!("list the other devices with --select '!{backend}:*'"),
+        };
         report += &format!(
             "{problem} inside the vendor's software. Update or reinstall its driver; until then, \
-             list the other devices with --select '!{backend}:*'"
+             {meanwhile}"
         );
     }
     Ok(report)
@@ -69,6 +75,9 @@ fn this_program() -> io::Result<Command> {
 
 /// The child's side. Each part is flushed, so that a later crash does not lose it.
 pub(crate) fn probe(out: &mut dyn Write, backend: &str) -> io::Result<()> {
+    if backend == sysman::NAME {
+        return sysman::probe(out);
+    }
     let registry = Registry::system().only(backend);
     let inventory = registry.discover();
     let mut rows = Vec::new();

@@ -56,6 +56,23 @@ fn the_doctor_reports_a_crash_or_a_hang_and_goes_on() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_crash_in_sysman_is_a_finding_and_a_listing_never_meets_it() {
+    let loader = Mock::new("ze_broken.c").define("SYSMAN").library("libze_loader.so.1");
+    let run = |arguments: &str, legacy: &str| {
+        let mut command = gpuscope(arguments);
+        stdout_of(command.env("ZE_LOADER_LIBRARY", &loader).env("ZES_ENABLE_SYSMAN", legacy))
+    };
+    assert!(run("devices --verbose", "").contains("level_zero:0"));
+    for (legacy, finding) in [("", "CRASHED (signal: 11"), ("1", "ZES_ENABLE_SYSMAN is on")] {
+        let text = run("doctor", legacy);
+        let (backends, sysman) = text.split_once("\nlevel_zero_sysman\n").unwrap();
+        assert!(backends.contains("level_zero:0") && !backends.contains("CRASHED"), "{text}");
+        assert!(sysman.contains(finding) && !sysman.contains("--select"), "{text}");
+    }
+}
+
+#[test]
 fn completions_know_the_flags() {
     assert!(stdout_of(&mut gpuscope("completions bash")).contains("--device-list"));
 }

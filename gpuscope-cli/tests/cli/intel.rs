@@ -73,4 +73,6 @@ fn dg2_gets_v1_and_bmg_gets_v2_unless_the_variable_says_otherwise() {
 fn the_doctor_sees_the_card() {
     let text = stdout_of(intel::command("0xe20b", GPUSCOPE).arg("doctor"));
     assert!(text.contains("B580") && !text.contains("CRASHED"), "{text}");
+    let sysman = text.split_once("\nlevel_zero_sysman\n").unwrap().1;
+    assert!(sysman.contains("B580") && sysman.contains("power "), "{text}");
 }
