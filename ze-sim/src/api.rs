@@ -3,6 +3,7 @@
 #![allow(non_snake_case)]
 
 mod arguments;
+mod compute;
 mod device;
 mod dispatch;
 mod driver;
@@ -14,7 +15,7 @@ mod table;
 
 use std::{ffi::c_void, ptr};
 
-const TABLES: &[table::Table] = &[queries::TABLE, sysman::TABLE];
+const TABLES: &[table::Table] = &[queries::TABLE, compute::TABLE, sysman::TABLE];
 
 /// The address of one of the loader's exports, or null.
 pub(crate) fn export(name: &str) -> *mut c_void {
@@ -33,6 +34,12 @@ pub(crate) fn known_name(function: &str) -> &'static str {
         Some(name) => name,
         None => panic!("ze-sim has no function named {function:?}"),
     }
+}
+
+/// Whether a caller can tell from the outputs that a success did nothing, or loses nothing by it.
+pub(crate) fn may_feign_success(function: &str) -> bool {
+    !compute::TABLE.methods.contains(&function)
+        || ["Create", "Alloc", "Get", "Suggest"].iter().any(|verb| function.contains(verb))
 }
 
 pub(crate) fn takes_handle(function: &str) -> bool {

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::{AffinityMask, DeviceSpec, DriverSpec, Hierarchy, Sim, api, machine::Machine};
 
 /// Describes a machine: its loader, its drivers, and the settings that they start with.
@@ -23,6 +25,8 @@ pub struct Builder {
     pub(crate) missing_symbols: Vec<&'static str>,
     pub(crate) wrap_handles: Option<bool>,
     pub(crate) behind_loader: bool,
+    pub(crate) system_memory: bool,
+    pub(crate) deadlock_timeout: Duration,
 }
 
 impl Default for Builder {
@@ -42,6 +46,8 @@ impl Builder {
             missing_symbols: Vec::new(),
             wrap_handles: None,
             behind_loader: false,
+            system_memory: false,
+            deadlock_timeout: Duration::from_secs(5),
         }
     }
 
@@ -103,12 +109,27 @@ impl Builder {
         self
     }
 
+    /// Lets copies and fills name memory that no driver allocated, as Level Zero does. By default
+    /// that is a violation, since `ze` never does it and it cannot be told from a use after free.
+    pub fn system_memory(mut self, allow: bool) -> Self {
+        self.system_memory = allow;
+        self
+    }
+
+    /// Sets how long a wait with no timeout gives other threads to signal or submit what it needs,
+    /// by default five seconds. After that it is a violation, and the device is lost.
+    pub fn deadlock_timeout(mut self, timeout: Duration) -> Self {
+        self.deadlock_timeout = timeout;
+        self
+    }
+
     /// Prepares the simulator to serve a real loader, where no test can inspect it: violations
     /// go to stderr and calls are not logged. Handles are not wrapped, and `zeDriverGet` may
-    /// come before init or beside `zeInitDrivers`, since real loaders do both.
+    /// come before init or beside `zeInitDrivers`, since real loaders do both. Commands may name
+    /// [any memory](Self::system_memory).
     pub fn behind_loader(mut self) -> Self {
         self.behind_loader = true;
-        self.wrap_handles(false)
+        self.wrap_handles(false).system_memory(true)
     }
 
     /// Starts the simulator.

@@ -68,15 +68,37 @@ pub(crate) struct Effects {
 }
 
 impl Fault {
+    pub(crate) const ANY: &str = "any function";
+
     #[track_caller]
     fn new(function: &str, effect: Effect) -> Self {
         Self { function: api::known_name(function), target: None, effect, nth: None, calls_seen: 0 }
     }
 
-    /// The function returns `result` and writes nothing, even if that result is success.
+    /// The function returns `result` and does nothing else, even if that result is success.
+    ///
+    /// # Panics
+    ///
+    /// If the result is success and the function changes or waits for work or memory. Safe code
+    /// would believe it, and could then touch memory that work still uses.
     #[track_caller]
     pub fn result(function: &str, result: ze_result_t) -> Self {
+        let is_safe = result != ZE_RESULT_SUCCESS || api::may_feign_success(function);
+        assert!(is_safe, "{function} cannot be made to succeed without its effect");
         Self::new(function, Effect::Result(result))
+    }
+
+    /// Every function fails with `result`, except the loader's own `zel` ones. With
+    /// [`nth`](Self::nth) in a loop, it fails each call of a program in turn.
+    ///
+    /// # Panics
+    ///
+    /// If the result is success.
+    #[track_caller]
+    pub fn any_call(result: ze_result_t) -> Self {
+        assert!(result != ZE_RESULT_SUCCESS, "success is no failure");
+        let effect = Effect::Result(result);
+        Self { function: Self::ANY, target: None, effect, nth: None, calls_seen: 0 }
     }
 
     /// A count-then-fill function reports `count` items, whatever it has or wrote. It never
@@ -92,7 +114,8 @@ impl Fault {
         Self::new(function, Effect::NullHandle(index))
     }
 
-    /// Limits the fault to calls on one driver or device.
+    /// Limits the fault to calls on one driver or device. A queue, list, fence, module or kernel
+    /// counts as its device, and any other object as its driver.
     pub fn on(mut self, target: Target) -> Self {
         self.target = Some(target);
         self
@@ -111,7 +134,9 @@ impl Fault {
     }
 
     pub(crate) fn observe(&mut self, function: &str, callee: Option<&Target>, all: &mut Effects) {
-        if self.function != function || !applies(self.target.as_ref(), callee) {
+        let is_named =
+            self.function == function || self.function == Self::ANY && !function.starts_with("zel");
+        if !is_named || !applies(self.target.as_ref(), callee) {
             return;
         }
         self.calls_seen += 1;
@@ -142,7 +167,6 @@ macro_rules! patchable {
     )*};
 }
 
-#[allow(unused_imports)]
 pub(crate) use patchable;
 
 patchable! {

@@ -13,14 +13,22 @@ const INDEX_BITS: u32 = ID_SHIFT - 1 - KIND_BITS;
 pub(crate) enum Kind {
     Driver,
     Device,
+    /// Anything that an application creates.
+    Object,
     SysmanDriver,
     SysmanCard,
     SysmanComponent,
 }
 
 impl Kind {
-    const ALL: [Self; 5] =
-        [Self::Driver, Self::Device, Self::SysmanDriver, Self::SysmanCard, Self::SysmanComponent];
+    const ALL: [Self; 6] = [
+        Self::Driver,
+        Self::Device,
+        Self::Object,
+        Self::SysmanDriver,
+        Self::SysmanCard,
+        Self::SysmanComponent,
+    ];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +41,8 @@ pub(crate) struct Handle {
 }
 
 impl Handle {
+    pub(crate) const INDICES: usize = 1 << INDEX_BITS;
+
     pub(crate) fn encode<T>(self) -> *mut T {
         let wrapped = if self.wrapped { WRAPPED } else { 0 };
         let kind = (self.kind as usize) << INDEX_BITS;

@@ -22,18 +22,27 @@
 //! | Make a call fail, or lie about a list | [`Sim::inject`] |
 //! | Change what a query reports | [`Sim::patch`] |
 //! | Dictate sysman's telemetry | [`Sim::script`] |
-//! | See what was called | [`Sim::calls`] |
+//! | Run a kernel | [`Sim::define_kernel`], [`SpirV`] |
+//! | Make a build fail | [`Sim::fail_next_build`] |
+//! | See what was called, built or left alive | [`Sim::calls`], [`Sim::builds`], [`Sim::live_objects`] |
 //!
 //! Simulators share nothing and read no environment variable, so tests can run in parallel.
 //!
 //! The simulator is strict where real drivers are lax. A call that breaks the API's rules is
-//! refused and recorded as a [`Violation`], and dropping the [`Sim`] then panics.
+//! refused and recorded as a [`Violation`], and dropping the [`Sim`] then panics. So it does if an
+//! object was never destroyed.
+//!
+//! Work runs as late, and as far out of order, as Level Zero allows. A command runs only when the
+//! host waits or polls for something that needs it, and commands that no barrier, event or in-order
+//! list orders run last to first. New memory is not zero, and the host cannot read a device's. So
+//! a missing wait or barrier gives wrong data every time.
 //!
 //! The `ze-sim-driver` package puts the same simulator behind a real loader, for programs in any
 //! language.
 
 mod api;
 mod builder;
+mod compute;
 mod fault;
 mod handle;
 mod hierarchy;
@@ -48,6 +57,13 @@ mod sysman;
 mod topology;
 
 pub use builder::Builder;
+pub use compute::{
+    control::{Allocation, Build, LiveObject},
+    kernel::{KernelSpec, Scalar},
+    launch::{Launch, View},
+    object::ObjectKind,
+    spirv::SpirV,
+};
 pub use fault::{Fault, Patchable, Target};
 pub use hierarchy::{AffinityMask, Hierarchy};
 pub use parse::ParseError;

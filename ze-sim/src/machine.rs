@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    Builder, Call, Fault, Violation,
+    Builder, Call, Fault, Violation, compute,
     fault::Patch,
     handle::{Handle, ID_BITS, Kind},
     raw::ze_init_flags_t,
@@ -31,6 +31,8 @@ pub(crate) struct Machine {
     pub(crate) config: Builder,
     pub(crate) topology: Topology,
     state: Mutex<State>,
+    /// When both are locked, this one is locked first.
+    pub(crate) compute: compute::Shared,
 }
 
 #[derive(Default)]
@@ -68,7 +70,8 @@ impl Machine {
         let mut machines = MACHINES.write().unwrap_or_else(PoisonError::into_inner);
         assert!(machines.len() < 1 << ID_BITS, "this process has run out of simulator ids");
         let id = (first_id() + machines.len()) % (1 << ID_BITS);
-        let machine = Box::leak(Box::new(Self { id, config, topology, state: Mutex::default() }));
+        let (state, compute) = Default::default();
+        let machine = Box::leak(Box::new(Self { id, config, topology, state, compute }));
         machines.push(machine);
         machine
     }
@@ -91,6 +94,13 @@ impl Machine {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Returns the new time.
+    pub(crate) fn advance_clock(&self, by: Duration) -> Duration {
+        let mut state = self.state();
+        state.clock = state.clock.saturating_add(by);
+        state.clock
+    }
+
     pub(crate) fn wraps_handles(&self) -> bool {
         self.config.wrap_handles.unwrap_or(self.topology.drivers.len() > 1)
     }
@@ -104,6 +114,7 @@ impl Machine {
         let count = match handle.kind {
             Kind::Driver => self.topology.drivers.len(),
             Kind::Device => self.topology.devices.len(),
+            Kind::Object => Handle::INDICES,
             Kind::SysmanDriver => self.topology.drivers.len(),
             Kind::SysmanCard => self.topology.sysman.cards.len(),
             Kind::SysmanComponent => self.topology.sysman.components.len(),

@@ -68,6 +68,9 @@ impl From<Preset> for Builder {
                     .extensions([(ZE_PCI_PROPERTIES_EXT_NAME.to_bytes(), 0x1_0000)])
                     .without_function("zeInitDrivers")
                     .without_function("zeDeviceGetRootDevice")
+                    .without_function("zeDriverGetLastErrorDescription")
+                    .without_function("zeCommandListHostSynchronize")
+                    .without_function("zeMemPutIpcHandle")
                     .device(on_bus(DeviceSpec::pvc(), 0x29)),
             ),
         }

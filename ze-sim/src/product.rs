@@ -3,6 +3,8 @@
 //! Capabilities of the GPUs are held to Intel's driver by the conformance test. Sizes, clocks and
 //! link speeds are typical values, as is everything about the NPU.
 
+use std::time::Duration;
+
 use crate::raw::*;
 
 const GIB: u64 = 1 << 30;
@@ -42,6 +44,14 @@ pub(crate) struct Timer {
     pub(crate) hertz: u64,
     pub(crate) valid_bits: u32,
     pub(crate) kernel_valid_bits: u32,
+}
+
+impl Timer {
+    /// The value of a counter that is `bits` wide, at a time on the machine's clock.
+    pub(crate) fn ticks(&self, time: Duration, bits: u32) -> u64 {
+        let elapsed = u128::from(time.as_nanos() as u64) * u128::from(self.hertz) / 1_000_000_000;
+        (elapsed % (1 << bits.min(64))) as u64
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -56,4 +56,27 @@ pub enum ViolationKind {
     MixedInitialization,
     /// The simulator or a patch panicked during the call.
     Panic,
+    /// A handle had been destroyed, or a submitted list named something that had been.
+    UseAfterDestroy,
+    /// Something was destroyed, freed, reset or used anew while pending work or a live child
+    /// needed it.
+    InUse,
+    /// An object was in no state for the call, as is an open list that is submitted.
+    WrongState,
+    /// Objects did not go together: they were of two contexts, devices or queue groups, say.
+    Mismatch,
+    /// A flag, size, alignment or module was not one that the function takes.
+    InvalidValue,
+    /// An address was in no live allocation.
+    UnknownMemory,
+    /// A range went past the end of its allocation.
+    OutOfBounds,
+    /// A module's kernel had no [definition](crate::Sim::define_kernel).
+    UndefinedKernel,
+    /// A kernel left its buffer, or panicked in another way.
+    KernelFault,
+    /// A wait with no timeout [could not end](crate::Builder::deadlock_timeout).
+    Deadlock,
+    /// An object outlived the simulator. The function is the one that created it.
+    Leak,
 }

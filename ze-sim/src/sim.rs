@@ -18,7 +18,7 @@ use crate::{
 /// # Panics
 ///
 /// Dropping it panics if there are violations that [`take_violations`](Self::take_violations)
-/// has not collected.
+/// has not collected, or live objects that [`accept_leaks`](Self::accept_leaks) has not excused.
 pub struct Sim {
     pub(crate) machine: &'static Machine,
     loader: OnceLock<ze::Loader>,
@@ -81,6 +81,10 @@ impl Sim {
 
     /// Makes a function misbehave from now on. Where two faults conflict, the later one wins.
     ///
+    /// When a call on a driver or anything of it gets `DEVICE_LOST`, the contexts that the driver
+    /// then has are lost. Their pending work is dropped, each later submission or wait gives
+    /// `DEVICE_LOST`, and their objects can still be destroyed.
+    ///
     /// # Panics
     ///
     /// If the fault's target cannot be reached under this hierarchy and mask, or if it has a
@@ -89,7 +93,8 @@ impl Sim {
     pub fn inject(&self, fault: Fault) {
         if let Some(target) = &fault.target {
             self.assert_reachable(target, fault.function.starts_with("zes"));
-            assert!(api::takes_handle(fault.function), "{} takes no handle", fault.function);
+            let takes_handle = fault.function == Fault::ANY || api::takes_handle(fault.function);
+            assert!(takes_handle, "{} takes no handle", fault.function);
         }
         self.machine.state().faults.push(fault);
     }
@@ -149,10 +154,9 @@ impl Sim {
     }
 
     /// Moves the host and device clocks on. They start at zero, and otherwise advance only by a
-    /// microsecond before each reading.
+    /// microsecond before each reading, and as commands run.
     pub fn advance_clock(&self, by: Duration) {
-        let mut state = self.machine.state();
-        state.clock = state.clock.saturating_add(by);
+        self.machine.advance_clock(by);
     }
 
     /// The calls so far, oldest first. Only the latest 65,536 are kept.
@@ -181,7 +185,7 @@ impl Sim {
         mem::take(&mut self.machine.state().violations)
     }
 
-    /// Makes now the check that dropping makes.
+    /// Makes now the check that dropping makes, except that it allows live objects.
     ///
     /// # Panics
     ///
@@ -208,6 +212,9 @@ impl fmt::Debug for Sim {
 
 impl Drop for Sim {
     fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.report_leaks();
+        }
         let mut state = self.machine.state();
         state.abandoned = true;
         state.calls = Default::default();

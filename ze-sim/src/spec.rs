@@ -24,7 +24,12 @@ pub struct DriverSpec {
 impl DriverSpec {
     /// A recent Intel GPU driver, with no devices yet.
     pub fn gpu() -> Self {
-        let extensions = [ZE_PCI_PROPERTIES_EXT_NAME, ZE_DEVICE_IP_VERSION_EXT_NAME];
+        let extensions = [
+            ZE_PCI_PROPERTIES_EXT_NAME,
+            ZE_DEVICE_IP_VERSION_EXT_NAME,
+            ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME,
+            ZE_GLOBAL_OFFSET_EXP_NAME,
+        ];
         Self {
             kind: ZE_INIT_DRIVER_TYPE_FLAG_GPU,
             api_version: ZE_API_VERSION_1_15,
@@ -53,7 +58,8 @@ impl DriverSpec {
         self
     }
 
-    /// Sets the API version. Before 1.2, timer resolution is always in nanoseconds.
+    /// Sets the API version. Before 1.2, timer resolution is always in nanoseconds. The flag for
+    /// in-order lists is ignored before 1.7 on an immediate list, and before 1.9 on a regular one.
     pub fn api_version(mut self, major: u16, minor: u16) -> Self {
         self.api_version = u32::from(major) << 16 | u32::from(minor);
         self
@@ -187,6 +193,12 @@ impl DeviceSpec {
     pub fn memory(mut self, bytes: u64, modules: u8) -> Self {
         self.product.memory.bytes = bytes;
         self.memory_modules = modules.into();
+        self
+    }
+
+    /// Sets the largest allocation without relaxed limits, if that is less than the memory.
+    pub fn allocation_limit(mut self, bytes: u64) -> Self {
+        self.product.allocation_limit = bytes;
         self
     }
 

@@ -14,6 +14,10 @@
 //!
 //! A bad preset or mask is explained on stderr, and the driver does not start. A call that breaks
 //! the API's rules is explained there too, and returns an error.
+//!
+//! Copies, fills and events work as they do in process. The simulator does not run SPIR-V, and a
+//! program cannot define kernels here, so there is just one, for a module that has its name:
+//! `vector_add(global const float *a, global const float *b, global float *sum)`.
 
 mod tables;
 
@@ -27,7 +31,7 @@ use std::{
 };
 
 use ze::Resolver;
-use ze_sim::{Builder, ParseError, Preset, Sim, raw::*};
+use ze_sim::{Builder, KernelSpec, ParseError, Preset, Sim, raw::*};
 
 pub use tables::*;
 
@@ -39,6 +43,14 @@ struct Driver {
 fn variable<T: FromStr<Err = ParseError>>(name: &str) -> Result<Option<T>, String> {
     let value = env::var_os(name).map(|value| value.to_string_lossy().parse());
     value.transpose().map_err(|error| format!("{name}: {error}"))
+}
+
+fn vector_add() -> KernelSpec {
+    let kernel = KernelSpec::new(|launch| {
+        let [a, b, sum] = [0, 1, 2].map(|index| launch.buffer::<f32>(index));
+        launch.global_ids().for_each(|[x, _, _]| sum.set(x, a.get(x) + b.get(x)));
+    });
+    kernel.buffer().buffer().buffer()
 }
 
 impl Driver {
@@ -57,6 +69,7 @@ impl Driver {
             builder = builder.hierarchy(hierarchy);
         }
         let sim = builder.build();
+        sim.define_kernel("vector_add", vector_add());
         // SAFETY: a `Resolver` promises the functions that these names stand for.
         let functions = unsafe { Functions::load(|name| sim.resolver().resolve(name)) };
         Ok(Self { sim, functions })

@@ -2,10 +2,12 @@
 
 #![allow(non_snake_case)]
 
+mod compute;
 mod sysman;
 
 use std::ffi::{CStr, c_void};
 
+pub use compute::*;
 pub use sysman::*;
 use ze_sim::raw::*;
 
@@ -19,8 +21,10 @@ const DRIVER: &[Slot] = &[
     (0, ZE_API_VERSION_1_0, c"zeDriverGet"),
     (1, ZE_API_VERSION_1_0, c"zeDriverGetApiVersion"),
     (2, ZE_API_VERSION_1_0, c"zeDriverGetProperties"),
+    (3, ZE_API_VERSION_1_0, c"zeDriverGetIpcProperties"),
     (4, ZE_API_VERSION_1_0, c"zeDriverGetExtensionProperties"),
     (5, ZE_API_VERSION_1_1, c"zeDriverGetExtensionFunctionAddress"),
+    (6, ZE_API_VERSION_1_6, c"zeDriverGetLastErrorDescription"),
 ];
 
 const DEVICE: &[Slot] = &[
@@ -90,17 +94,7 @@ getters! {
     zeGetDeviceProcAddrTable => DEVICE,
 
     // Older loaders reject a driver that lacks any of these, but accept empty tables.
-    zeGetCommandListProcAddrTable => &[],
-    zeGetCommandQueueProcAddrTable => &[],
-    zeGetContextProcAddrTable => &[],
-    zeGetEventPoolProcAddrTable => &[],
-    zeGetEventProcAddrTable => &[],
-    zeGetFenceProcAddrTable => &[],
     zeGetImageProcAddrTable => &[],
-    zeGetKernelProcAddrTable => &[],
-    zeGetMemProcAddrTable => &[],
-    zeGetModuleBuildLogProcAddrTable => &[],
-    zeGetModuleProcAddrTable => &[],
     zeGetPhysicalMemProcAddrTable => &[],
     zeGetSamplerProcAddrTable => &[],
     zeGetVirtualMemProcAddrTable => &[],

@@ -1,5 +1,7 @@
-//! The caller's pointers. Every access to the caller's memory is in this file.
+//! The caller's pointers. Every access to the caller's memory is in this module, or goes
+//! through a span that it made.
 
+pub(super) mod compute;
 mod sysman;
 
 use std::{

@@ -33,14 +33,10 @@ pub(super) fn timestamps(
     host: Pointer<u64>,
     ticks: Pointer<u64>,
 ) -> Outcome {
-    let mut state = call.machine.state();
-    state.clock = state.clock.saturating_add(Duration::from_micros(1));
-    let nanoseconds = state.clock.as_nanos() as u64;
-    drop(state);
+    let now = call.machine.advance_clock(Duration::from_micros(1));
     let timer = &device.card.spec.product.timer;
-    let elapsed = u128::from(nanoseconds) * u128::from(timer.hertz) / 1_000_000_000;
-    host.write(call, nanoseconds)?;
-    ticks.write(call, (elapsed % (1 << timer.valid_bits.min(64))) as u64)
+    host.write(call, now.as_nanos() as u64)?;
+    ticks.write(call, timer.ticks(now, timer.valid_bits))
 }
 
 /// Devices reach each other within a card, and no fabric joins the cards.

@@ -1,7 +1,12 @@
 //! What every call goes through: finding its machine, checking its handle, faults, and the log.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    cell::Cell,
+    ffi::c_char,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
+use super::arguments::c_name;
 use crate::{
     Call, Patchable, Target, Violation, ViolationKind,
     fault::Effects,
@@ -12,6 +17,11 @@ use crate::{
 };
 
 pub(super) type Outcome<T = ()> = Result<T, ze_result_t>;
+
+thread_local! {
+    /// The detail of this thread's latest violation.
+    pub(super) static LAST_ERROR: Cell<[c_char; 256]> = const { Cell::new([0; 256]) };
+}
 
 /// A call in progress.
 pub(super) struct Request {
@@ -124,6 +134,12 @@ impl Request {
             fault.observe(self.function, self.target, &mut self.effects);
         }
         drop(state);
+        if self.effects.result == Some(ZE_RESULT_ERROR_DEVICE_LOST)
+            && let Some(target) = self.target
+            && let Some(mut compute) = self.machine.compute.lock()
+        {
+            compute.lose(target.driver);
+        }
         self.effects.result.map_or_else(|| handler(self), Err)
     }
 
@@ -136,11 +152,14 @@ impl Request {
 
     /// Records a broken rule, and gives the code to refuse the call with.
     pub(super) fn violation(&self, kind: ViolationKind, detail: impl Into<String>) -> ze_result_t {
-        self.machine.report(Violation { function: self.function, kind, detail: detail.into() });
+        let detail = detail.into();
+        LAST_ERROR.set(c_name(&detail));
+        self.machine.report(Violation { function: self.function, kind, detail });
         match kind {
             ViolationKind::NullPointer => ZE_RESULT_ERROR_INVALID_NULL_POINTER,
             ViolationKind::NullHandle => ZE_RESULT_ERROR_INVALID_NULL_HANDLE,
             ViolationKind::NotInitialized => ZE_RESULT_ERROR_UNINITIALIZED,
+            ViolationKind::InUse => ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE,
             ViolationKind::Panic => ZE_RESULT_ERROR_UNKNOWN,
             _ => ZE_RESULT_ERROR_INVALID_ARGUMENT,
         }

@@ -7,8 +7,9 @@ use super::{
 use crate::{product::READ_WRITE_ATOMIC, raw::*, topology::Device};
 
 const INTEL: u32 = 0x8086;
+pub(super) const MOST_GROUP_ITEMS: u32 = 1024;
 
-fn largest_allocation(device: &Device) -> u64 {
+pub(super) fn largest_allocation(device: &Device) -> u64 {
     let product = &device.card.spec.product;
     device.share(product.memory.bytes).min(product.allocation_limit)
 }
@@ -70,10 +71,10 @@ pub(super) fn compute(
     let product = &device.card.spec.product;
     let sizes = product.subgroup_sizes;
     let mut properties = ze_device_compute_properties_t {
-        maxTotalGroupSize: 1024,
-        maxGroupSizeX: 1024,
-        maxGroupSizeY: 1024,
-        maxGroupSizeZ: 1024,
+        maxTotalGroupSize: MOST_GROUP_ITEMS,
+        maxGroupSizeX: MOST_GROUP_ITEMS,
+        maxGroupSizeY: MOST_GROUP_ITEMS,
+        maxGroupSizeZ: MOST_GROUP_ITEMS,
         maxGroupCountX: u32::MAX,
         maxGroupCountY: u32::MAX,
         maxGroupCountZ: u32::MAX,

@@ -1,0 +1,90 @@
+//! Event pools and events.
+
+use super::this::This;
+use crate::{
+    ViolationKind::{InUse, InvalidValue, Mismatch},
+    api::{
+        arguments::{Array, Pointer},
+        dispatch::{Outcome, Request},
+    },
+    compute::{
+        object::{Context, Event, EventPool},
+        schedule::Goal,
+    },
+    raw::*,
+};
+
+pub(super) fn create_pool(
+    call: &Request,
+    mut this: This<Context>,
+    desc: Pointer<ze_event_pool_desc_t>,
+    device_count: u32,
+    devices: Array<ze_device_handle_t>,
+    out: Pointer<ze_event_pool_handle_t>,
+) -> Outcome {
+    let ze_event_pool_desc_t { flags, count, .. } = desc.read_descriptor(call)?;
+    call.check_flags(flags, 2 * ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP - 1)?;
+    call.demand(count > 0, InvalidValue, "the pool has no slots")?;
+    for device in devices.items(call, device_count as usize)? {
+        this.device(call, device)?;
+    }
+    let pool = EventPool { flags, count, slots: Default::default() };
+    this.create_child(call, this.target, pool, out).map(drop)
+}
+
+pub(super) fn create(
+    call: &Request,
+    mut this: This<EventPool>,
+    desc: Pointer<ze_event_desc_t>,
+    out: Pointer<ze_event_handle_t>,
+) -> Outcome {
+    let (desc, pool) = (desc.read_descriptor(call)?, this.body());
+    call.check_flags(desc.signal | desc.wait, 2 * ZE_EVENT_SCOPE_FLAG_HOST - 1)?;
+    call.demand(desc.index < pool.count, InvalidValue, "the pool has no such slot")?;
+    let is_free = pool.slots.get(&desc.index).is_none_or(|&id| this.objects.object(id).is_none());
+    call.demand(is_free, InUse, "the slot holds another event")?;
+    let event = Event { pool_flags: pool.flags, signalled: None };
+    let id = this.create_child(call, this.target, event, out)?;
+    this.body_mut().slots.insert(desc.index, id);
+    Ok(())
+}
+
+fn check_visible(call: &Request, this: &This<Event>) -> Outcome {
+    let is_visible = this.body().pool_flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE != 0;
+    call.demand(is_visible, Mismatch, "the event's pool is not visible to the host")
+}
+
+pub(super) fn signal(call: &Request, mut this: This<Event>) -> Outcome {
+    check_visible(call, &this)?;
+    this.body_mut().signalled.get_or_insert_default();
+    Ok(())
+}
+
+pub(super) fn wait(call: &Request, this: This<Event>, timeout: u64) -> Outcome {
+    check_visible(call, &this)?;
+    let goal = Goal::Event(this.id);
+    this.wait(call, goal, timeout).map(drop)
+}
+
+pub(super) fn poll(call: &Request, this: This<Event>) -> Outcome {
+    wait(call, this, 0)
+}
+
+pub(super) fn reset(call: &Request, mut this: This<Event>) -> Outcome {
+    check_visible(call, &this)?;
+    this.check_idle(call, this.id)?;
+    this.body_mut().signalled = None;
+    Ok(())
+}
+
+pub(super) fn timestamps(
+    call: &Request,
+    this: This<Event>,
+    out: Pointer<ze_kernel_timestamp_result_t>,
+) -> Outcome {
+    let timed = ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP;
+    call.demand(this.body().pool_flags & timed != 0, Mismatch, "the pool keeps no timestamps")?;
+    let goal = Goal::Event(this.id);
+    let times = this.wait(call, goal, 0)?.body().signalled.unwrap_or_default();
+    out.write(call, ze_kernel_timestamp_result_t { global: times, context: times })
+}

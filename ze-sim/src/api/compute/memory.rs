@@ -1,0 +1,255 @@
+//! Allocations.
+
+use std::{ffi::c_void, ptr};
+
+use super::this::This;
+use crate::{
+    ViolationKind,
+    api::{
+        arguments::{Pointer, Tagged, compute::Address},
+        dispatch::{Outcome, Request},
+        properties::largest_allocation,
+    },
+    compute::{object::*, storage::Span},
+    handle::Kind,
+    raw::*,
+    topology::Device,
+};
+
+const DEFAULT_ALIGNMENT: usize = 64;
+
+struct Order {
+    kind: ze_memory_type_t,
+    device: Option<&'static Device>,
+    size: usize,
+    alignment: usize,
+    relaxed: bool,
+}
+
+impl<T: Body> This<T> {
+    /// The allocation of this context that holds an address, and the offset into it.
+    pub(super) fn allocation(&self, call: &Request, address: usize) -> Outcome<(Id, usize)> {
+        let Some((id, offset)) = self.objects.memory_at(address) else {
+            let detail = format!("{address:#x} is not in a live allocation");
+            return Err(call.violation(ViolationKind::UnknownMemory, detail));
+        };
+        self.check_context(call, id).map(|()| (id, offset))
+    }
+
+    /// Bytes that `user` is to touch. With no length, all to the end of their allocation.
+    pub(super) fn range(
+        &self,
+        call: &Request,
+        user: &Device,
+        address: usize,
+        len: Option<usize>,
+    ) -> Outcome<(Id, Span)> {
+        let (id, offset) = self.allocation(call, address)?;
+        let Memory { bytes, device, .. } = self.objects.get(id);
+        let reaches = device.is_none_or(|owner| owner.card.serial == user.card.serial);
+        call.demand(reaches, ViolationKind::Mismatch, "the memory is on a card out of reach")?;
+        let (size, len) = (bytes.len(), len.unwrap_or(bytes.len() - offset));
+        let span = bytes.part(offset, len).ok_or_else(|| {
+            let detail = format!("{len} bytes at offset {offset} leave an allocation of {size}");
+            call.violation(ViolationKind::OutOfBounds, detail)
+        })?;
+        Ok((id, span))
+    }
+
+    /// Gives bytes an address, and an owner that must outlive them.
+    pub(super) fn add_memory(&mut self, call: &Request, memory: Memory) -> Id {
+        let target = memory.device.map_or(self.target, |device| &device.target);
+        let context = self.context;
+        self.objects.add(call.function, target, Some(context), memory)
+    }
+
+    pub(super) fn device_memory(
+        &mut self,
+        (device, origin): (&'static Device, Origin),
+        bytes: Span,
+        alignment: usize,
+    ) -> Outcome<Memory> {
+        let address = self.objects.reserve_device_addresses(bytes.len(), alignment);
+        let address = address.ok_or(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY)?;
+        Ok(Memory::new(address, bytes, ZE_MEMORY_TYPE_DEVICE, Some(device), origin))
+    }
+}
+
+impl This<Context> {
+    fn is_relaxed(&self, call: &Request, desc: &Pointer<impl Tagged>) -> Outcome<bool> {
+        desc.check_type(call, &[])?;
+        let Some(limits) = desc.extension::<ze_relaxed_allocation_limits_exp_desc_t>(call)? else {
+            return Ok(false);
+        };
+        let offered = self.driver(call).spec.has_extension(ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME);
+        call.demand(offered, ViolationKind::ExtensionChain, "the driver has no relaxed limits")?;
+        Ok(limits.input(call)?.flags & ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE != 0)
+    }
+
+    fn allocate(mut self, call: &Request, order: Order, out: Pointer<*mut c_void>) -> Outcome {
+        let Order { kind, device, size, alignment, relaxed } = order;
+        out.require(call)?;
+        let is_alignment = alignment == 0 || alignment.is_power_of_two();
+        call.demand(is_alignment, ViolationKind::InvalidValue, "the alignment is no power of 2")?;
+        // Like Intel's driver, holds host memory to the first device's limit.
+        let first = self.driver(call).listed.first().map(|&it| &call.machine.topology.devices[it]);
+        let limit = device.or(first).map_or(u64::MAX, largest_allocation);
+        let capacity = device.map_or(u64::MAX, |it| it.share(it.card.spec.product.memory.bytes));
+        if size == 0 || size as u64 > if relaxed { capacity } else { limit } {
+            return Err(ZE_RESULT_ERROR_UNSUPPORTED_SIZE);
+        }
+        let alignment = alignment.max(DEFAULT_ALIGNMENT);
+        let memory = match device {
+            Some(device) if kind == ZE_MEMORY_TYPE_DEVICE => {
+                if self.bytes_on(device).saturating_add(size as u64) > capacity {
+                    return Err(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
+                }
+                self.device_memory((device, Origin::Allocation), Span::device(size), alignment)?
+            }
+            _ => {
+                let bytes =
+                    Span::host(size, alignment).ok_or(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)?;
+                let address = bytes.host_pointer().map_or(0, <*mut u8>::addr);
+                Memory::new(address, bytes, kind, device, Origin::Allocation)
+            }
+        };
+        out.write(call, memory.pointer())?;
+        self.add_memory(call, Memory { past_limit: size as u64 > limit, ..memory });
+        Ok(())
+    }
+
+    fn bytes_on(&self, device: &Device) -> u64 {
+        let counts = |memory: &&Memory| {
+            (memory.kind, memory.origin) == (ZE_MEMORY_TYPE_DEVICE, Origin::Allocation)
+                && memory.device.is_some_and(|owner| ptr::eq(owner, device))
+        };
+        self.objects.all().filter(counts).map(|memory| memory.bytes.len() as u64).sum()
+    }
+
+    pub(super) fn release(mut self, call: &Request, at: Address, origin: Origin) -> Outcome {
+        let (id, offset) = self.allocation(call, at.get())?;
+        call.demand(offset == 0, ViolationKind::UnknownMemory, "no allocation starts there")?;
+        let suits = self.objects.get::<Memory>(id).origin == origin;
+        call.demand(suits, ViolationKind::Mismatch, "this function cannot release that memory")?;
+        self.check_idle(call, id)?;
+        self.objects.remove(id);
+        Ok(())
+    }
+}
+
+pub(super) fn allocate_host(
+    call: &Request,
+    this: This<Context>,
+    desc: Pointer<ze_host_mem_alloc_desc_t>,
+    size: usize,
+    alignment: usize,
+    out: Pointer<*mut c_void>,
+) -> Outcome {
+    let (kind, relaxed) = (ZE_MEMORY_TYPE_HOST, this.is_relaxed(call, &desc)?);
+    this.allocate(call, Order { kind, device: None, size, alignment, relaxed }, out)
+}
+
+pub(super) fn allocate_device(
+    call: &Request,
+    this: This<Context>,
+    desc: Pointer<ze_device_mem_alloc_desc_t>,
+    size: usize,
+    alignment: usize,
+    device: ze_device_handle_t,
+    out: Pointer<*mut c_void>,
+) -> Outcome {
+    let (device, relaxed) = (Some(this.device(call, device)?), this.is_relaxed(call, &desc)?);
+    this.allocate(
+        call,
+        Order { kind: ZE_MEMORY_TYPE_DEVICE, device, size, alignment, relaxed },
+        out,
+    )
+}
+
+pub(super) fn allocate_shared(
+    call: &Request,
+    this: This<Context>,
+    on_device: Pointer<ze_device_mem_alloc_desc_t>,
+    on_host: Pointer<ze_host_mem_alloc_desc_t>,
+    size: usize,
+    alignment: usize,
+    device: ze_device_handle_t,
+    out: Pointer<*mut c_void>,
+) -> Outcome {
+    let device = (!device.is_null()).then(|| this.device(call, device)).transpose()?;
+    // Intel's driver takes the limits from the device's descriptor alone.
+    this.is_relaxed(call, &on_host)?;
+    let relaxed = this.is_relaxed(call, &on_device)?;
+    this.allocate(
+        call,
+        Order { kind: ZE_MEMORY_TYPE_SHARED, device, size, alignment, relaxed },
+        out,
+    )
+}
+
+pub(super) fn free(call: &Request, this: This<Context>, at: Address) -> Outcome {
+    this.release(call, at, Origin::Allocation)
+}
+
+/// Any address may be asked about.
+fn known(this: &This<Context>, at: Address) -> Option<(Id, &Memory)> {
+    let (id, _) = this.objects.memory_at(at.get())?;
+    (this.objects.object(id)?.context == this.id).then(|| (id, this.objects.get(id)))
+}
+
+pub(super) fn properties(
+    call: &Request,
+    this: This<Context>,
+    at: Address,
+    out: Pointer<ze_memory_allocation_properties_t>,
+    device_out: Pointer<ze_device_handle_t>,
+) -> Outcome {
+    let (mut properties, mut device) = (ze_memory_allocation_properties_t::default(), None);
+    if let Some((id, memory)) = known(&this, at) {
+        (properties.type_, properties.id) = (memory.kind, id as u64);
+        properties.pageSize = PAGE_BYTES as u64;
+        let devices = &call.machine.topology.devices;
+        device = memory.device.and_then(|own| devices.iter().position(|it| ptr::eq(it, own)));
+    }
+    out.describe(call, properties)?;
+    let device =
+        device.map_or(ptr::null_mut(), |it| call.machine.handle(Kind::Device, it).encode());
+    device_out.optional().map_or(Ok(()), |out| out.write(call, device))
+}
+
+pub(super) fn address_range(
+    call: &Request,
+    this: This<Context>,
+    at: Address,
+    base: Pointer<*mut c_void>,
+    size: Pointer<usize>,
+) -> Outcome {
+    let (_, memory) = known(&this, at).ok_or(ZE_RESULT_ERROR_ADDRESS_NOT_FOUND)?;
+    base.optional().map_or(Ok(()), |out| out.write(call, memory.pointer()))?;
+    size.optional().map_or(Ok(()), |out| out.write(call, memory.bytes.len()))
+}
+
+pub(super) fn make_resident(
+    call: &Request,
+    mut this: This<Context>,
+    device: ze_device_handle_t,
+    at: Address,
+    size: usize,
+) -> Outcome {
+    let (id, _) = this.range(call, this.device(call, device)?, at.get(), Some(size))?;
+    this.objects.get_mut::<Memory>(id).resident = true;
+    Ok(())
+}
+
+pub(super) fn evict(
+    call: &Request,
+    mut this: This<Context>,
+    device: ze_device_handle_t,
+    at: Address,
+    size: usize,
+) -> Outcome {
+    let (id, _) = this.range(call, this.device(call, device)?, at.get(), Some(size))?;
+    this.check_idle(call, id)?;
+    this.objects.get_mut::<Memory>(id).resident = false;
+    Ok(())
+}

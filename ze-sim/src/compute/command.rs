@@ -1,0 +1,88 @@
+//! A recorded command, and what running it does.
+
+use std::{
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use super::{
+    launch::Launch,
+    object::{Event, Fence, Id, Memory, Objects},
+    storage::Span,
+};
+use crate::{machine::Machine, raw::*, topology::Device};
+
+/// How long anything but a kernel takes.
+pub(crate) const STEP: Duration = Duration::from_micros(1);
+
+pub(crate) struct Command {
+    pub(crate) action: Action,
+    pub(crate) signal: Option<Id>,
+    pub(crate) waits: Vec<Id>,
+    /// Each object that must be live when it runs, its events included.
+    pub(crate) uses: Vec<Id>,
+}
+
+pub(crate) enum Action {
+    Nothing,
+    /// Later commands wait for it. It waits for earlier ones only if it has no events to wait for.
+    Barrier,
+    /// Pairs of destination and source.
+    Copy(Vec<(Span, Span)>),
+    Fill(Span, Vec<u8>),
+    Advise(Id, ze_memory_advice_t),
+    ResetEvent(Id),
+    WriteTimestamp(Span),
+    Launch(Box<Mutex<Launch>>),
+    SignalFence(Id),
+}
+
+impl Command {
+    pub(crate) fn new(action: Action) -> Self {
+        Self { action, signal: None, waits: Vec::new(), uses: Vec::new() }
+    }
+
+    pub(crate) fn follows_all_earlier(&self) -> bool {
+        match self.action {
+            Action::Barrier => self.waits.is_empty(),
+            Action::SignalFence(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Fails with what a kernel did wrong.
+    pub(crate) fn run(
+        &self,
+        machine: &Machine,
+        device: &Device,
+        objects: &mut Objects,
+    ) -> Result<(), String> {
+        let timer = &device.card.spec.product.timer;
+        let start = machine.state().clock;
+        let mut duration = STEP;
+        match &self.action {
+            Action::Nothing | Action::Barrier => {}
+            Action::Copy(rows) => rows.iter().for_each(|(to, from)| to.copy_from(from)),
+            Action::Fill(span, pattern) => span.fill(pattern),
+            Action::Advise(id, advice) => objects.get_mut::<Memory>(*id).advice.push(*advice),
+            Action::ResetEvent(event) => objects.get_mut::<Event>(*event).signalled = None,
+            Action::WriteTimestamp(span) => {
+                span.write(0, &timer.ticks(start, timer.valid_bits).to_ne_bytes());
+            }
+            Action::Launch(launch) => {
+                let launch = launch.lock().unwrap_or_else(PoisonError::into_inner);
+                launch.run()?;
+                duration = launch.spec.duration;
+            }
+            Action::SignalFence(fence) => objects.get_mut::<Fence>(*fence).signalled = true,
+        }
+        let end = machine.advance_clock(duration);
+        if let Some(event) = self.signal {
+            objects.get_mut::<Event>(event).signalled = Some(ze_kernel_timestamp_data_t {
+                kernelStart: timer.ticks(start, timer.kernel_valid_bits),
+                kernelEnd: timer.ticks(end, timer.kernel_valid_bits),
+            });
+        }
+        Ok(())
+    }
+}

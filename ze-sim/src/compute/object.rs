@@ -1,0 +1,269 @@
+//! Everything that an application creates, and must destroy.
+
+use std::{any::Any, collections::BTreeMap, ffi::CString, ptr, sync::Arc};
+
+use super::{command::Command, kernel::KernelSpec, launch::Bound, spirv::Program, storage::Span};
+use crate::{Target, product::QueueGroup, raw::*, topology::Device};
+
+/// Never used twice, so a destroyed object is told from every later one.
+pub(crate) type Id = usize;
+
+/// Device addresses lie in the top of the address space, where a host access faults.
+const DEVICE_ADDRESSES: usize = usize::MAX - (usize::MAX >> 8);
+pub(crate) const PAGE_BYTES: usize = 4096;
+
+pub(crate) trait Body: Any + Send {
+    const KIND: ObjectKind;
+}
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// The types of object that an application creates.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum ObjectKind {
+            $($(#[$doc])* $name,)*
+        }
+
+        $(impl Body for $name {
+            const KIND: ObjectKind = ObjectKind::$name;
+        })*
+    };
+}
+
+kinds! {
+    /// A context.
+    Context,
+    /// An allocation, or one that was opened from an IPC handle.
+    Memory,
+    /// A command queue.
+    Queue,
+    /// A regular or immediate command list.
+    List,
+    /// A fence.
+    Fence,
+    /// An event pool.
+    EventPool,
+    /// An event.
+    Event,
+    /// A module.
+    Module,
+    /// A module's build log.
+    BuildLog,
+    /// A kernel.
+    Kernel,
+}
+
+pub(crate) struct Context {
+    pub(crate) lost: bool,
+}
+
+pub(crate) struct Memory {
+    pub(crate) address: usize,
+    pub(crate) bytes: Span,
+    pub(crate) kind: ze_memory_type_t,
+    pub(crate) device: Option<&'static Device>,
+    pub(crate) origin: Origin,
+    /// Only relaxed limits allowed its size.
+    pub(crate) past_limit: bool,
+    pub(crate) resident: bool,
+    pub(crate) advice: Vec<ze_memory_advice_t>,
+    /// IPC handles that have not been put back.
+    pub(crate) exports: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Allocation,
+    IpcHandle,
+    /// It goes when its module does.
+    GlobalVariable,
+}
+
+/// Where commands run.
+#[derive(Clone, Copy)]
+pub(crate) struct Engine {
+    pub(crate) device: &'static Device,
+    pub(crate) ordinal: u32,
+    pub(crate) group: &'static QueueGroup,
+}
+
+pub(crate) struct Queue {
+    pub(crate) engine: Engine,
+    pub(crate) synchronous: bool,
+}
+
+pub(crate) struct List {
+    pub(crate) engine: Engine,
+    pub(crate) in_order: bool,
+    pub(crate) mode: ListMode,
+    pub(crate) commands: Vec<Arc<Command>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ListMode {
+    Open,
+    Closed,
+    Immediate { synchronous: bool },
+}
+
+pub(crate) struct Fence {
+    pub(crate) signalled: bool,
+}
+
+pub(crate) struct EventPool {
+    pub(crate) flags: ze_event_pool_flags_t,
+    pub(crate) count: u32,
+    /// The latest event of each slot, which may since have been destroyed.
+    pub(crate) slots: BTreeMap<u32, Id>,
+}
+
+pub(crate) struct Event {
+    pub(crate) pool_flags: ze_event_pool_flags_t,
+    /// The times of the command that signalled it.
+    pub(crate) signalled: Option<ze_kernel_timestamp_data_t>,
+}
+
+pub(crate) struct Module {
+    pub(crate) device: &'static Device,
+    pub(crate) program: Arc<Program>,
+    pub(crate) options: String,
+    /// The definition of each of the program's kernels, as of the build.
+    pub(crate) specs: Vec<Option<Arc<KernelSpec>>>,
+    pub(crate) globals: BTreeMap<String, Id>,
+}
+
+pub(crate) struct BuildLog {
+    pub(crate) text: Vec<u8>,
+}
+
+pub(crate) struct Kernel {
+    pub(crate) name: CString,
+    pub(crate) spec: Arc<KernelSpec>,
+    pub(crate) module: Id,
+    pub(crate) device: &'static Device,
+    pub(crate) arguments: Vec<Option<Bound<usize>>>,
+    pub(crate) group_size: [u32; 3],
+    pub(crate) global_offset: [u32; 3],
+    pub(crate) indirect_access: ze_kernel_indirect_access_flags_t,
+}
+
+pub(crate) struct Object {
+    pub(crate) kind: ObjectKind,
+    pub(crate) made_by: &'static str,
+    pub(crate) target: &'static Target,
+    /// What must outlive it.
+    pub(crate) parent: Option<Id>,
+    pub(crate) context: Id,
+    pub(crate) leak_accepted: bool,
+    body: Box<dyn Any + Send>,
+}
+
+#[derive(Default)]
+pub(crate) struct Objects {
+    live: BTreeMap<Id, Object>,
+    by_address: BTreeMap<usize, Id>,
+    pub(crate) next_id: Id,
+    device_bytes_reserved: usize,
+}
+
+impl Memory {
+    pub(crate) fn new(
+        address: usize,
+        bytes: Span,
+        kind: ze_memory_type_t,
+        device: Option<&'static Device>,
+        origin: Origin,
+    ) -> Self {
+        let (past_limit, resident, advice) = (false, false, Vec::new());
+        Self { address, bytes, kind, device, origin, past_limit, resident, advice, exports: 0 }
+    }
+
+    pub(crate) fn pointer(&self) -> *mut std::ffi::c_void {
+        self.bytes.host_pointer().unwrap_or(ptr::without_provenance_mut(self.address)).cast()
+    }
+}
+
+impl Objects {
+    pub(crate) fn add<T: Body>(
+        &mut self,
+        made_by: &'static str,
+        target: &'static Target,
+        parent: Option<Id>,
+        body: T,
+    ) -> Id {
+        let id = self.next_id;
+        self.next_id += 1;
+        let context = parent.map_or(id, |parent| self.live[&parent].context);
+        let body: Box<dyn Any + Send> = Box::new(body);
+        if let Some(Memory { address, .. }) = body.downcast_ref() {
+            self.by_address.insert(*address, id);
+        }
+        let kind = T::KIND;
+        let object = Object { kind, made_by, target, parent, context, leak_accepted: false, body };
+        self.live.insert(id, object);
+        id
+    }
+
+    pub(crate) fn remove(&mut self, id: Id) {
+        if let Some(&Memory { address, .. }) = self.find(id) {
+            self.by_address.remove(&address);
+        }
+        self.live.remove(&id);
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Id, &Object)> {
+        self.live.iter().map(|(&id, object)| (id, object))
+    }
+
+    pub(crate) fn all<T: Body>(&self) -> impl Iterator<Item = &T> {
+        self.live.values().filter_map(|object| object.body.downcast_ref())
+    }
+
+    pub(crate) fn child_of(&self, id: Id) -> Option<&Object> {
+        self.live.range(id..).map(|(_, object)| object).find(|object| object.parent == Some(id))
+    }
+
+    pub(crate) fn accept_leaks(&mut self) {
+        self.live.values_mut().for_each(|object| object.leak_accepted = true);
+    }
+
+    pub(crate) fn object(&self, id: Id) -> Option<&Object> {
+        self.live.get(&id)
+    }
+
+    pub(crate) fn find<T: Body>(&self, id: Id) -> Option<&T> {
+        self.live.get(&id)?.body.downcast_ref()
+    }
+
+    pub(crate) fn find_mut<T: Body>(&mut self, id: Id) -> Option<&mut T> {
+        self.live.get_mut(&id)?.body.downcast_mut()
+    }
+
+    /// For an object that is known to be live.
+    pub(crate) fn get<T: Body>(&self, id: Id) -> &T {
+        self.find(id).expect("the object was checked")
+    }
+
+    pub(crate) fn get_mut<T: Body>(&mut self, id: Id) -> &mut T {
+        self.find_mut(id).expect("the object was checked")
+    }
+
+    /// The allocation that holds an address, and the offset into it.
+    pub(crate) fn memory_at(&self, address: usize) -> Option<(Id, usize)> {
+        let (base, &id) = self.by_address.range(..=address).next_back()?;
+        (address - base < self.get::<Memory>(id).bytes.len()).then_some((id, address - base))
+    }
+
+    /// Addresses are never used twice, and a gap follows each range.
+    pub(crate) fn reserve_device_addresses(&mut self, len: usize, align: usize) -> Option<usize> {
+        let free = DEVICE_ADDRESSES + self.device_bytes_reserved;
+        let start = free.checked_next_multiple_of(align.max(PAGE_BYTES))?;
+        self.device_bytes_reserved = start.checked_add(len)?.checked_add(1)? - DEVICE_ADDRESSES;
+        Some(start)
+    }
+
+    pub(crate) fn is_device_address(address: usize) -> bool {
+        address >= DEVICE_ADDRESSES
+    }
+}
