@@ -244,20 +244,38 @@ fn the_clocks_drift_is_followed() {
 }
 
 #[test]
-fn kernels_that_never_arrive_are_reported_with_the_versions() {
+fn kernels_that_never_arrive_make_the_trace_incomplete_and_a_graph_does_not_hide_them() {
     on_mocks(&["HOLDS_BACK"], |mock| {
-        assert_eq!(trace(|| mock.launch(c"k", 2)).warnings, "");
-        let hasty = tracer().wait_for_devices(false);
-        let warnings = trace_with(hasty, Calls::None, |_| mock.launch(c"k", 2)).warnings;
-        assert!(warnings.contains("2 launches") && warnings.contains("4.1"), "{warnings}");
+        assert_eq!(trace(|| mock.launch(c"k", 2)).incomplete, None);
+        let trace = trace_with(tracer().wait_for_devices(false), Calls::None, |_| {
+            mock.launch_graph();
+            mock.run_program();
+            mock.launch(c"k", 2);
+        });
+        let reason = trace.incomplete.unwrap();
+        assert!(reason.contains("2 of the launches") && reason.contains("4.1"), "{reason}");
     });
+}
+
+#[test]
+fn launches_that_are_captured_are_not_missed() {
     on_mocks(&[], |mock| {
         let trace = trace(|| {
-            mock.launch(c"ours", 1);
-            mock.start_rival();
-            mock.launch(c"theirs", 1);
+            mock.begin_capture();
+            mock.launch(c"k", 5);
+            mock.end_capture();
+            mock.launch_graph();
         });
-        assert!(trace.warnings.contains("a profiler that the program started"));
+        assert_eq!((trace.named("node").kind, trace.incomplete), (Kind::Kernel, None));
+    });
+}
+
+#[test]
+fn a_tracer_that_leaves_hip_alone_describes_the_devices_at_the_first_event() {
+    on_mocks(&[], |mock| {
+        let trace = trace_with(tracer().start_hip(false), Calls::None, |_| mock.launch(c"k", 1));
+        assert_eq!(trace.devices[0].properties["numSms"], 304);
+        assert_eq!((trace.queue_of("k").device, trace.warnings.as_str()), (0, ""));
     });
 }
 

@@ -22,7 +22,7 @@
 //! ```
 //!
 //! This module follows roctracer 4.1's headers and source. It is tested on a mock that is built
-//! against those headers, and has never run on a real roctracer.
+//! against those headers, and has never run on an AMD GPU.
 //!
 //! # Devices
 //!
@@ -41,8 +41,9 @@
 //!
 //! roctracer sends each kind of record to whoever enabled it last, and does not say who that is. A
 //! session is refused if another tool has opened the default pool, as PyTorch's profiler and
-//! `rocprof` do. A profiler that starts during a session takes the records unnoticed, and loses
-//! them when the session stops.
+//! `rocprof` do. One that opens it during a session keeps the devices' records, and stopping gives
+//! [`TakenOver`](crate::Error::TakenOver). A tool that opens only pools of its own goes unnoticed,
+//! as does a program that pauses all tracing with `roctracer_stop`.
 
 mod batch;
 mod correlation;

@@ -6,6 +6,7 @@
 use crate::call::function;
 use crate::{Error, Hip, Library, Result, sys};
 use gpu_load_support::Search;
+use std::ffi::CStr;
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::OnceLock;
@@ -29,8 +30,8 @@ impl Library {
     ///
     /// # Errors
     ///
-    /// [`Error::LibraryNotFound`] for HIP, or [`Error::Untraceable`] if it is too old for
-    /// roctracer, or newer than this roctracer.
+    /// [`Error::LibraryNotFound`] for HIP, or [`Error::Untraceable`] if it is too old or too
+    /// new for this roctracer.
     pub fn hip(self) -> Result<Hip> {
         let hip = match Hip::in_process().map_or_else(Hip::system, Ok) {
             Ok(hip) => hip,
@@ -46,17 +47,30 @@ impl Library {
             return refuse("it lacks the hooks that roctracer needs; use a later release of ROCm");
         }
         // roctracer indexes a table with HIP's numbers, and does not check them.
-        if let Some((newest, name)) = hip.named_in_c().next_back() {
-            let (find, mut id) = (function!(self, roctracer_op_code).get()?, 0);
-            // SAFETY: the name is a C string, `id` is writable, and the kind is optional.
-            unsafe { find(sys::ACTIVITY_DOMAIN_HIP_API, name.as_ptr(), &mut id, ptr::null_mut()) };
-            if id != newest.id {
-                return refuse(
-                    "it is newer than roctracer; set ROCTRACER_LIBRARY to the one from its release",
-                );
-            }
+        if let Some((newest, name)) = hip.named_in_c().next_back()
+            && self.function_id(name)? != newest.id
+        {
+            return refuse(
+                "it is newer than roctracer; set ROCTRACER_LIBRARY to the one from its release",
+            );
+        }
+        // roctracer writes to a structure on HIP's stack, which grew with HIP 6's properties.
+        if hip.functions().hipGetDevicePropertiesR0600.is_none()
+            && self.function_id(c"hipGetDevicePropertiesR0600")? != 0
+        {
+            return refuse(
+                "it is older than roctracer; set ROCTRACER_LIBRARY to the one from its release",
+            );
         }
         Ok(hip)
+    }
+
+    /// Gives 0 for a function that roctracer was built without.
+    fn function_id(self, name: &CStr) -> Result<u32> {
+        let (find, mut id) = (function!(self, roctracer_op_code).get()?, 0);
+        // SAFETY: the name is a C string, `id` is writable, and the kind is optional.
+        unsafe { find(sys::ACTIVITY_DOMAIN_HIP_API, name.as_ptr(), &mut id, ptr::null_mut()) };
+        Ok(id)
     }
 }
 
@@ -78,7 +92,7 @@ pub(crate) fn has_roctx() -> Result<bool> {
 
 #[cfg(target_os = "linux")]
 fn first_loaded(prefix: &'static str) -> Option<PathBuf> {
-    use std::ffi::{CStr, OsStr, c_char, c_int};
+    use std::ffi::{OsStr, c_char, c_int};
     use std::os::unix::ffi::OsStrExt;
 
     /// The start of `dl_phdr_info`.

@@ -59,6 +59,8 @@ pub enum Error<Code = ResultCode> {
         /// False if this crate itself holds it.
         is_another_tool: bool,
     },
+    /// Another profiler started during the session, and has had the devices' records since.
+    TakenOver,
     /// The system would not start the session's thread.
     #[non_exhaustive]
     NoThread {
@@ -127,6 +129,10 @@ impl<Code: fmt::Display> fmt::Display for Error<Code> {
             }
             Self::Busy { is_another_tool: true } => f.write_str(
                 "another profiler has roctracer; run without rocprof or the program's own profiler",
+            ),
+            Self::TakenOver => f.write_str(
+                "another profiler, such as torch.profiler or rocprof, took over roctracer's \
+                 records; use one profiler at a time",
             ),
             Self::NoThread { cause } => write!(f, "cannot start a thread: {cause}"),
             Self::HandlerPanicked { message } => write!(f, "the handler panicked: {message}"),

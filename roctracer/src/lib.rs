@@ -32,7 +32,7 @@
 //! # What is tested
 //!
 //! Real HIP 5.2 and 6.3 are tested on a machine with no GPU. Devices, and all of roctracer, are
-//! tested only on mocks: no real roctracer binary has been run, and nothing has run on an AMD GPU.
+//! tested only on mocks: the tests run no real roctracer binary, and nothing has run on an AMD GPU.
 //! AMD has deprecated roctracer in favour of rocprofiler-sdk.
 
 pub mod activity;

@@ -13,6 +13,8 @@ static const char *const FUNCTION_NAMES[FUNCTION_LIMIT + 1] = {
     [125] = "hipMemcpy",
     [154] = "hipMemset",
     [215] = "hipGraphLaunch",
+    [219] = "hipStreamBeginCapture",
+    [220] = "hipStreamEndCapture",
     [343] = "hipRuntimeGetVersion",
     [370] = "hipGetDevicePropertiesR0600",
 #ifdef NEWER

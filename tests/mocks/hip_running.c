@@ -3,10 +3,12 @@
 //   MOCK_CPUS, MOCK_GPUS   the agents that HSA has; 2 and 1 by default
 //   HIP_VISIBLE_DEVICES    digits with commas between them
 //   HSA_TOOLS_LIB          libraries whose OnLoad the first call runs, if there is a GPU
+//   MOCK_SDK_TOOL          makes HSA skip those, unless HSA_TOOLS_ROCPROFILER_V1_TOOLS is 1
 //
 // These macros shape it:
 //
 //   HOLDS_BACK       reports work only when a thread waits for the device
+//   LAGS             with that, reports it from another thread 10 ms after the wait
 //   NEVER_FINISHES   makes that wait last for ever
 //   TRACER_HEADERS   takes the records from AMD's headers
 
@@ -33,7 +35,7 @@ enum { KERNEL = 0x11f0, GRAPH_KERNEL, TO_HOST = 0x11f3, TO_DEVICE, MARKER = 0x11
 
 static _Thread_local bool is_starting;
 static _Thread_local int current;
-static _Atomic bool is_gone;
+static _Atomic bool is_gone, is_capturing;
 
 static int number_in(const char *variable, int otherwise) {
     return getenv(variable) ? atoi(getenv(variable)) : otherwise;
@@ -51,7 +53,8 @@ static void start(void) {
     for (; visible_count < (chosen ? (int)(strlen(chosen) + 1) / 2 : gpus); visible_count++) {
         visible[visible_count] = chosen ? chosen[2 * visible_count] - '0' : visible_count;
     }
-    char *tools = strdup(gpus > 0 && getenv("HSA_TOOLS_LIB") ? getenv("HSA_TOOLS_LIB") : "");
+    bool is_skipped = getenv("MOCK_SDK_TOOL") && !number_in("HSA_TOOLS_ROCPROFILER_V1_TOOLS", 0);
+    char *tools = strdup(gpus > 0 && !is_skipped && getenv("HSA_TOOLS_LIB") ? getenv("HSA_TOOLS_LIB") : "");
     for (char *rest = tools, *file; (file = strsep(&rest, " ")) && *file;) {
         void *tool = dlopen(file, RTLD_LAZY);
         bool (*on_load)(void *, uint64_t, uint64_t, const char *const *) = dlsym(tool, "OnLoad");
@@ -89,8 +92,25 @@ static pthread_mutex_t holding = PTHREAD_MUTEX_INITIALIZER;
 static activity_record_t held[64];
 static int held_count;
 
+static void report(activity_record_t *record) {
+    if (tracer && tracer(ACTIVITY_DOMAIN_HIP_OPS, OP_DISPATCH, NULL) == 0) {
+        tracer(ACTIVITY_DOMAIN_HIP_OPS, record->op, record);
+    }
+}
+
+static void *report_held(void *is_late) {
+    usleep(is_late ? 10000 : 0);
+    pthread_mutex_lock(&holding);
+    for (int index = 0; index < held_count; index++) {
+        report(&held[index]);
+    }
+    held_count = 0;
+    pthread_mutex_unlock(&holding);
+    return NULL;
+}
+
 static void submit(activity_record_t record) {
-    if (!tracer) {
+    if (!tracer || is_capturing) {
         return;
     }
 #ifdef HOLDS_BACK
@@ -98,7 +118,7 @@ static void submit(activity_record_t record) {
     held[held_count++] = record;
     pthread_mutex_unlock(&holding);
 #else
-    tracer(ACTIVITY_DOMAIN_HIP_OPS, record.op, &record);
+    report(&record);
 #endif
 }
 
@@ -135,6 +155,18 @@ hipError_t hipGraphLaunch(void) {
     return hipSuccess;
 }
 
+hipError_t hipStreamBeginCapture(void) {
+    ENTER();
+    is_capturing = true;
+    return hipSuccess;
+}
+
+hipError_t hipStreamEndCapture(void) {
+    ENTER();
+    is_capturing = false;
+    return hipSuccess;
+}
+
 hipError_t hipMalloc(void) {
     ENTER();
     return hipSuccess;
@@ -160,12 +192,13 @@ hipError_t hipDeviceSynchronize(void) {
     if (call.correlation) {
         submit(work(OP_BARRIER, MARKER, call.correlation, 0));
     }
-    pthread_mutex_lock(&holding);
-    for (int index = 0; index < held_count; index++) {
-        tracer(ACTIVITY_DOMAIN_HIP_OPS, held[index].op, &held[index]);
-    }
-    held_count = 0;
-    pthread_mutex_unlock(&holding);
+#ifdef LAGS
+    pthread_t reporter;
+    pthread_create(&reporter, NULL, report_held, "late");
+    pthread_detach(reporter);
+#else
+    report_held(NULL);
+#endif
     return hipSuccess;
 }
 

@@ -1,5 +1,6 @@
 //! Traces AMD's GPUs. Only this module knows that it does so through roctracer.
 
+mod backlog;
 mod names;
 mod survey;
 mod translate;
@@ -9,6 +10,8 @@ use crate::Host;
 use names::Names;
 use roctracer::activity::{self, Kind};
 use roctracer::{Library, Topology};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use survey::Survey;
 use translate::Translator;
 
@@ -22,12 +25,13 @@ use translate::Translator;
 #[must_use]
 pub struct HipTracer {
     host: Host,
+    starts_hip: bool,
     waits_for_devices: bool,
 }
 
 impl Default for HipTracer {
     fn default() -> Self {
-        Self { host: Host::default(), waits_for_devices: true }
+        Self { host: Host::default(), starts_hip: true, waits_for_devices: true }
     }
 }
 
@@ -40,6 +44,14 @@ impl HipTracer {
     /// Looks at this machine to tell which device did what.
     pub fn with_host(mut self, host: Host) -> Self {
         self.host = host;
+        self
+    }
+
+    /// Says whether HIP is asked about its devices at once, as it is by default. That starts HIP,
+    /// so turn it off if the program may yet set `HIP_VISIBLE_DEVICES`. HIP is then asked when its
+    /// first event arrives.
+    pub fn start_hip(mut self, starts: bool) -> Self {
+        self.starts_hip = starts;
         self
     }
 
@@ -65,7 +77,8 @@ impl Tracer for HipTracer {
         }
         let library = Library::system().map_err(convert)?;
         let hip = library.hip().map_err(convert)?;
-        let (survey, names) = (Survey::new(library, hip), Names::new(hip));
+        let survey = Survey::new(library, hip, topology.unwrap_or_default());
+        let names = Names::new(hip);
 
         let builder = activity::Session::builder(library)
             .wait_for_devices(self.waits_for_devices)
@@ -77,22 +90,28 @@ impl Tracer for HipTracer {
             Calls::All => builder.kinds([Kind::RUNTIME, Kind::BARRIER]),
         };
         let shows_calls = options.calls != Calls::None;
-        let session = builder.start(Translator::new(names, survey.clone(), shows_calls, sink));
-        let mut session = session.map_err(|error| {
+        let translator = Translator::new(names, survey.clone(), shows_calls, sink);
+        let has_all = Arc::clone(&translator.has_all);
+        let mut session = builder.start(translator).map_err(|error| {
             let error = convert(error);
             Error::new(error.kind(), format_args!("{error} ({})", survey.libraries()))
         })?;
         if let Err(error) = session.set_kind(Kind::MARKER, shows_calls) {
             survey.note_no_ranges(&error);
         }
-        survey.start(topology.unwrap_or_default());
-        Ok(Box::new(HipSession { session, survey }))
+        if self.starts_hip {
+            survey.start();
+        }
+        Ok(Box::new(HipSession { session, survey, has_all, may_call_hip: self.waits_for_devices }))
     }
 }
 
 struct HipSession {
     session: activity::Session,
     survey: Survey,
+    has_all: Arc<AtomicBool>,
+    /// While it stops, which may be in an exit hook.
+    may_call_hip: bool,
 }
 
 impl Session for HipSession {
@@ -105,14 +124,18 @@ impl Session for HipSession {
     }
 
     fn stop(self: Box<Self>) -> Result<(), Error> {
-        self.session.stop().map(drop).map_err(convert)
+        let Self { session, survey, has_all, may_call_hip } = *self;
+        if !may_call_hip {
+            survey.call_off();
+        }
+        session.stop_when(move || has_all.load(Ordering::Relaxed)).map(drop).map_err(convert)
     }
 }
 
 fn convert(error: roctracer::Error) -> Error {
     use roctracer::Error::*;
     let kind = match error {
-        Busy { .. } => ErrorKind::Busy,
+        Busy { .. } | TakenOver => ErrorKind::Busy,
         LibraryNotFound(_) | Untraceable { .. } => ErrorKind::Unavailable,
         _ if error.is_unsupported() => ErrorKind::Unavailable,
         _ => ErrorKind::Failed,

@@ -9,10 +9,14 @@ use crate::{Error, Library, Result};
 use gpu_load_support::tracing::lock;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{process, ptr, slice};
 
 /// The size of each of its two halves.
 const BUFFER_BYTES: usize = 256 << 10;
+
+/// Kernels' records can arrive unasked, for the sake of other work's.
+static KEEPS_KERNELS: AtomicBool = AtomicBool::new(false);
 
 /// A pool that is never closed.
 #[derive(Clone, Copy)]
@@ -58,6 +62,13 @@ impl Pool {
         Ok(!unsafe { default_pool() }.is_null())
     }
 
+    /// Applies to the records that are written from now on.
+    pub(super) fn keep_kernels(self, keeps: bool) -> Result<()> {
+        self.flush()?;
+        KEEPS_KERNELS.store(keeps, Ordering::Release);
+        Ok(())
+    }
+
     /// Returns once the callback has had every record that was written.
     pub(super) fn flush(self) -> Result<()> {
         // SAFETY: the pool is open, and its callback runs no code that could come here.
@@ -75,14 +86,18 @@ unsafe extern "C" fn take_records(begin: *const c_char, end: *const c_char, _: *
     }
     // SAFETY: roctracer has written these bytes, and leaves them alone during the callback.
     let mut bytes = unsafe { slice::from_raw_parts(begin.cast::<u8>(), size) };
+    let keeps_kernels = KEEPS_KERNELS.load(Ordering::Acquire);
     while let Some((fields, rest)) = bytes.split_first_chunk::<RECORD_BYTES>() {
+        bytes = rest;
         let raw = Raw::without_text(fields);
+        if raw.kind() == Kind::KERNEL && !keeps_kernels {
+            continue;
+        }
         let name =
             ptr::with_exposed_provenance::<c_char>(usize::from_ne_bytes(raw.field(at::NAME)));
         let has_name = raw.kind() == Kind::KERNEL && !name.is_null();
         // SAFETY: in a kernel's record, that field is text which lasts through the callback.
         writer.add(fields, has_name.then(|| unsafe { CStr::from_ptr(name) }));
-        bytes = rest;
     }
     if !bytes.is_empty() {
         shared.counters.add_dropped(1);

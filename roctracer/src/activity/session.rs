@@ -8,6 +8,7 @@ use super::{Handler, Kind, Statistics};
 use crate::call::function;
 use crate::{Error, Function, Library, Result};
 use gpu_load_support::tracing::{BufferPool, is_inside_handler, run_within};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, thread};
@@ -89,8 +90,8 @@ impl Builder {
             return Err(Error::Busy { is_another_tool: true });
         }
         let pool = Pool::of(library)?;
-        // A record can be written just after a session has stopped.
-        pool.flush()?;
+        // This also discards any record that was written just after the last session stopped.
+        pool.keep_kernels(false)?;
 
         shared.set_open(true);
         let serving = Arc::clone(&shared);
@@ -102,7 +103,7 @@ impl Builder {
         unsafe { resume() };
         if let Err(error) = self.switch_on(&mut running.switches) {
             shared.handler.close(drop);
-            let _ = running.stop(&shared, None);
+            let _ = running.stop(&shared, None, || true);
             return Err(error);
         }
         let patience = self.waits_for_devices.then_some(self.stop_timeout / 2);
@@ -170,6 +171,7 @@ impl Session {
     #[doc(alias = "roctracer_flush_activity")]
     pub fn flush(&mut self) -> Result<()> {
         self.steer(|shared, switches| {
+            switches.look_for_rival();
             let flushed = switches.pool.flush();
             shared.deliver_all();
             flushed.and(switches.catch_up())
@@ -186,10 +188,25 @@ impl Session {
     ///
     /// # Errors
     ///
-    /// [`Error::HandlerPanicked`] or [`Error::Call`]. After [`Error::TimedOut`] or
-    /// [`Error::InsideHandler`], stopping may go on in the background.
-    pub fn stop(mut self) -> Result<Statistics> {
-        self.end().map(|()| self.statistics())
+    /// [`Error::TakenOver`], [`Error::HandlerPanicked`] or [`Error::Call`]. After
+    /// [`Error::TimedOut`] or [`Error::InsideHandler`], stopping may go on in the background.
+    pub fn stop(self) -> Result<Statistics> {
+        self.stop_when(|| true)
+    }
+
+    /// Stops once `has_all` is true, or after 250 ms. Records are delivered before each call to it.
+    ///
+    /// HIP reports work a little after a wait for it has returned, and [`Session::stop`] allows
+    /// 2 ms for that. A caller that knows which records to expect can do better.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Session::stop`].
+    pub fn stop_when(
+        mut self,
+        has_all: impl FnMut() -> bool + Send + 'static,
+    ) -> Result<Statistics> {
+        self.end(has_all).map(|()| self.statistics())
     }
 
     fn steer(&mut self, change: impl FnOnce(&Shared, &mut Switches) -> Result<()>) -> Result<()> {
@@ -202,7 +219,7 @@ impl Session {
         }
     }
 
-    fn end(&mut self) -> Result<()> {
+    fn end(&mut self, mut has_all: impl FnMut() -> bool + Send + 'static) -> Result<()> {
         let Some(running) = self.running.take() else { return Ok(()) };
         if running.claim.is_inherited() {
             // Its thread does not exist here, and must not even be detached.
@@ -211,7 +228,9 @@ impl Session {
         }
         let (shared, patience, after) =
             (Arc::clone(&self.shared), self.patience, self.stop_timeout);
-        let stop = move || running.stop(&shared, patience);
+        // After a panic, everything must still be switched off.
+        let has_all = move || catch_unwind(AssertUnwindSafe(&mut has_all)).unwrap_or(true);
+        let stop = move || running.stop(&shared, patience, has_all);
         if is_inside_handler() {
             let _ = thread::Builder::new().spawn(stop);
             return Err(Error::InsideHandler);
@@ -226,7 +245,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let _ = self.end();
+        let _ = self.end(|| true);
     }
 }
 

@@ -7,8 +7,10 @@ use super::pool::Pool;
 use super::{Kind, markers};
 use crate::call::call;
 use crate::sys::{ACTIVITY_DOMAIN_HIP_API, ACTIVITY_DOMAIN_ROCTX};
-use crate::{Function, Hip, Result, attach};
+use crate::{Error, Function, Hip, Result, attach};
 use std::mem;
+
+const ON_DEVICES: [Kind; 3] = [Kind::KERNEL, Kind::MEMCPY, Kind::BARRIER];
 
 pub(super) struct Switches {
     pub(super) pool: Pool,
@@ -17,16 +19,22 @@ pub(super) struct Switches {
     kinds: Vec<Kind>,
     has_functions: bool,
     awaits_roctx: bool,
+    has_seen_rival: bool,
 }
 
 impl Switches {
     pub(super) fn new(pool: Pool, hip: Hip) -> Self {
-        Self { pool, hip, kinds: Vec::new(), has_functions: false, awaits_roctx: false }
+        Self {
+            pool,
+            hip,
+            kinds: Vec::new(),
+            has_functions: false,
+            awaits_roctx: false,
+            has_seen_rival: false,
+        }
     }
 
     pub(super) fn set_kind(&mut self, kind: Kind, on: bool) -> Result<()> {
-        let (Pool { library, raw: pool, .. }, (domain, operation)) =
-            (self.pool, kind.domain_and_operation());
         if kind == Kind::MARKER {
             self.awaits_roctx = false;
             // roctracer looks for ROCTX only once, so it must not be made to look too early.
@@ -35,6 +43,27 @@ impl Switches {
                 return Ok(());
             }
         }
+        if kind == Kind::KERNEL {
+            self.pool.keep_kernels(on)?;
+        } else {
+            self.switch(kind, on)?;
+        }
+        self.kinds.retain(|&other| other != kind);
+        self.kinds.extend(on.then_some(kind));
+        if ON_DEVICES.contains(&kind) {
+            // HIP reports no work of any kind unless kernels are on.
+            self.switch(Kind::KERNEL, self.watches_devices())?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn watches_devices(&self) -> bool {
+        self.kinds.iter().any(|kind| ON_DEVICES.contains(kind))
+    }
+
+    fn switch(&self, kind: Kind, on: bool) -> Result<()> {
+        let (Pool { library, raw: pool, .. }, (domain, operation)) =
+            (self.pool, kind.domain_and_operation());
         // SAFETY: HIP and ROCTX have what roctracer looks up, the pool stays open, the callback may
         // be called at any time, and roctracer checks the numbers.
         unsafe {
@@ -56,10 +85,7 @@ impl Switches {
                 }
                 (_, false) => call!(library, roctracer_disable_op_activity(domain, operation)),
             }
-        }?;
-        self.kinds.retain(|&other| other != kind);
-        self.kinds.extend(on.then_some(kind));
-        Ok(())
+        }
     }
 
     pub(super) fn set_function(&mut self, Function { id }: Function, on: bool) -> Result<()> {
@@ -84,13 +110,25 @@ impl Switches {
         if is_on { self.set_kind(Kind::RUNTIME, false) } else { Ok(()) }
     }
 
+    /// Whether another profiler is running. It is remembered, in case that one ends first.
+    pub(super) fn look_for_rival(&mut self) -> bool {
+        let is_running = Pool::has_rival(self.pool.library).unwrap_or(false);
+        self.has_seen_rival |= is_running;
+        is_running
+    }
+
     /// Goes on after a failure, and reports the first.
     pub(super) fn undo(&mut self) -> Result<()> {
         let calls = self.undo_calls();
+        if self.look_for_rival() {
+            // These switches are now the other profiler's.
+            self.kinds.retain(|kind| !ON_DEVICES.contains(kind));
+        }
+        let start = if self.has_seen_rival { Err(Error::TakenOver) } else { calls };
         self.kinds
             .clone()
             .into_iter()
             .map(|kind| self.set_kind(kind, false))
-            .fold(calls, Result::and)
+            .fold(start, Result::and)
     }
 }

@@ -69,6 +69,8 @@ macro_rules! c_functions {
 c_functions! { Mock:
     launch_raw = c"hipLaunchKernel"(name: *const c_char) -> u32;
     launch_graph = c"hipGraphLaunch"() -> u32;
+    begin_capture = c"hipStreamBeginCapture"() -> u32;
+    end_capture = c"hipStreamEndCapture"() -> u32;
     set_device = c"hipSetDevice"(device: c_int) -> u32;
     kernel = c"mock_kernel"(name: *const c_char, start: u64, end: u64);
     run_program = c"mock_program"();

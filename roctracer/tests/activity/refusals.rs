@@ -60,6 +60,11 @@ fn a_hip_that_is_newer_than_roctracer_is_refused() {
 }
 
 #[test]
+fn a_hip_5_with_the_hooks_is_refused_by_a_roctracer_for_hip_6() {
+    on_mocks(&["NO_R0600"], |mock| assert_untraceable(start(mock.library), "older than roctracer"));
+}
+
+#[test]
 fn an_old_roctx_is_refused() {
     on_mocks(&[], |mock| {
         Roctx::load(&["NO_HOOK"]);
@@ -78,6 +83,17 @@ fn a_second_session_and_another_profiler_are_told_apart() {
         let rivals = mock.enabled();
         assert!(matches!(start(mock.library), Err(Error::Busy { is_another_tool: true, .. })));
         assert_eq!(mock.enabled(), rivals);
+    });
+}
+
+#[test]
+fn a_profiler_that_starts_later_is_reported_and_keeps_its_records() {
+    on_mocks(&[], |mock| {
+        let session = builder(mock).start(ignore).unwrap();
+        mock.start_rival();
+        assert_eq!(session.stop(), Err(Error::TakenOver));
+        mock.launch(c"theirs", 1);
+        assert_eq!(mock.produced(), 1);
     });
 }
 

@@ -39,6 +39,27 @@ fn switches_take_effect_and_a_flush_delivers_before_it_returns() {
 }
 
 #[test]
+fn copies_are_recorded_without_kernels() {
+    on_mocks(&[], |mock| {
+        let (session, lines) = describing(Session::builder(mock.library).kinds([Kind::MEMCPY]));
+        mock.run_program();
+        let Statistics { delivered, dropped, .. } = session.stop().unwrap();
+        assert_eq!((delivered, dropped, mock.enabled()), (3, 0, 0));
+        assert!(lines.iter().all(|line| !line.contains("scale")));
+    });
+}
+
+#[test]
+fn a_condition_that_fails_or_panics_still_stops_the_session() {
+    on_mocks(&[], |mock| {
+        for has_all in [|| false, || panic!("a bug")] as [fn() -> bool; 2] {
+            builder(mock).start(ignore).unwrap().stop_when(has_all).unwrap();
+            assert_eq!(mock.enabled(), 0);
+        }
+    });
+}
+
+#[test]
 fn a_stalled_handler_does_not_stall_the_program_and_every_loss_is_counted() {
     on_mocks(&[], |mock| {
         let (release, stall) = channel::<()>();

@@ -6,9 +6,11 @@ use roctracer::{Function, Hip};
 /// What a function does for a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
-    LaunchesKernel,
-    SubmitsOtherWork,
+    Launches,
+    Transfers,
     Waits,
+    BeginsCapture,
+    EndsCapture,
 }
 
 /// The functions that the loaded HIP has, by number.
@@ -29,18 +31,21 @@ impl Names {
         self.0.get(function.id as usize).copied().flatten().unwrap_or(("unknown", None))
     }
 
-    /// Those that launch, copy, fill or wait.
+    /// Those that launch, copy, fill, wait or capture.
     pub(super) fn work_functions(&self) -> impl Iterator<Item = Function> {
         (0..self.0.len() as u32).map(Function::new).filter(|&it| self.of(it).1.is_some())
     }
 }
 
 fn role(name: &str) -> Option<Role> {
-    let submitters = ["hipGraphLaunch", "hipMemcpy", "hipMemset", "hipDrvMemcpy"];
-    if submitters.iter().any(|it| name.starts_with(it)) {
-        Some(Role::SubmitsOtherWork)
+    if ["hipMemcpy", "hipMemset", "hipDrvMemcpy"].iter().any(|it| name.starts_with(it)) {
+        Some(Role::Transfers)
+    } else if name.starts_with("hipStreamBeginCapture") {
+        Some(Role::BeginsCapture)
+    } else if name.starts_with("hipStreamEndCapture") {
+        Some(Role::EndsCapture)
     } else if name.contains("Launch") && !name.contains("HostFunc") {
-        Some(Role::LaunchesKernel)
+        Some(Role::Launches)
     } else {
         (name.contains("Synchronize") || name.contains("WaitEvent")).then_some(Role::Waits)
     }

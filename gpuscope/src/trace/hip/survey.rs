@@ -2,6 +2,8 @@
 //!
 //! An injected tracer starts inside the program's first HIP call, which holds the lock that every
 //! HIP call takes first. That thread can ask nothing, while another one waits for the lock.
+//!
+//! The questions start HIP if nothing has, and HIP then reads `HIP_VISIBLE_DEVICES` for good.
 
 use crate::trace::TracedDevice;
 use crate::{Version, Versions};
@@ -22,6 +24,9 @@ pub(super) struct Survey(Arc<State>);
 struct State {
     library: Library,
     hip: Hip,
+    topology: Topology,
+    /// Unset until the survey starts, or is called off.
+    has_started: OnceLock<bool>,
     thread_id: OnceLock<Option<u32>>,
     findings: OnceLock<Findings>,
     no_ranges: OnceLock<String>,
@@ -62,15 +67,32 @@ impl Drop for Chaperone {
 }
 
 impl Survey {
-    pub(super) fn new(library: Library, hip: Hip) -> Self {
-        let (thread_id, findings, no_ranges) = Default::default();
-        Self(Arc::new(State { library, hip, thread_id, findings, no_ranges }))
+    pub(super) fn new(library: Library, hip: Hip, topology: Topology) -> Self {
+        let (has_started, thread_id, findings, no_ranges) = Default::default();
+        Self(Arc::new(State {
+            library,
+            hip,
+            topology,
+            has_started,
+            thread_id,
+            findings,
+            no_ranges,
+        }))
     }
 
-    pub(super) fn start(&self, topology: Topology) {
+    /// Keeps it from starting, if it has not.
+    pub(super) fn call_off(&self) {
+        let _ = self.0.has_started.set(false);
+    }
+
+    /// Only the first call does anything.
+    pub(super) fn start(&self) {
+        if self.0.has_started.set(true).is_err() {
+            return;
+        }
         thread_local!(static CHAPERONE: Cell<Option<Chaperone>> = const { Cell::new(None) });
         let state = Arc::clone(&self.0);
-        let gather = move || _ = state.findings.set(state.gather(&topology));
+        let gather = move || _ = state.findings.set(state.gather());
         if let Err(error) = thread::Builder::new().name("gpuscope-survey".into()).spawn(gather) {
             let problem = Some(format!("cannot start a thread: {error}"));
             self.0.findings.get_or_init(|| Findings { problem, ..Findings::default() });
@@ -84,7 +106,9 @@ impl Survey {
     }
 
     pub(super) fn wait(&self) -> Option<&Findings> {
-        wait_until(PATIENCE, || self.findings().is_some());
+        if self.0.has_started.get() == Some(&true) {
+            wait_until(PATIENCE, || self.findings().is_some());
+        }
         self.findings()
     }
 
@@ -126,7 +150,8 @@ impl State {
         self.library.timestamp().ok().flatten()
     }
 
-    fn gather(&self, topology: &Topology) -> Findings {
+    fn gather(&self) -> Findings {
+        let topology = &self.topology;
         self.thread_id.get_or_init(thread_id);
         let mut findings = Findings::default();
         let described = self.hip.devices().and_then(|devices| {

@@ -1,5 +1,6 @@
 //! Turns roctracer's records into events.
 
+use super::backlog::Backlog;
 use super::names::{self, Names, Role};
 use super::survey::Survey;
 use crate::trace::{Event, Kind, Place, Queue, Sink, Source, TracedDevice, Vendor};
@@ -8,6 +9,8 @@ use roctracer::AgentId;
 use roctracer::activity::{Batch, Call, Handler, Marker, Record, Statistics, Times, Work};
 use serde_json::Map;
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How many calls later a piece of work can arrive and still get its external id.
 const REMEMBERED_CALLS: usize = 64 << 10;
@@ -25,8 +28,9 @@ pub(super) struct Translator {
     described: Option<u32>,
     /// Whether HIP's own list came in time to be the first of those.
     has_hips_devices: bool,
-    launches: u64,
-    kernels: u64,
+    backlog: Backlog,
+    /// Whether the backlog was empty after the last batch.
+    pub(super) has_all: Arc<AtomicBool>,
     reported_drops: u64,
 }
 
@@ -50,8 +54,8 @@ impl Translator {
             index_of_agent: BTreeMap::new(),
             described: None,
             has_hips_devices: false,
-            launches: 0,
-            kernels: 0,
+            backlog: Backlog::default(),
+            has_all: Arc::new(true.into()),
             reported_drops: 0,
         }
     }
@@ -99,16 +103,18 @@ impl Translator {
     fn translate(&mut self, record: Record<'_>) {
         match record {
             Record::Kernel(it) => {
-                self.kernels += 1;
+                self.backlog.kernels.note_work(it.work().correlation_id);
                 let name = it.name_lossy();
                 let name = if name.is_empty() { "unknown" } else { &name };
                 self.on_device(Kind::Kernel, name, it.work(), it.times(), None);
             }
             Record::Memcpy(it) => {
+                self.backlog.transfers.note_work(it.work().correlation_id);
                 let name = names::copy(it.copy_kind());
                 self.on_device(Kind::Copy, name, it.work(), it.times(), it.bytes());
             }
             Record::Memset(it) => {
+                self.backlog.transfers.note_work(it.work().correlation_id);
                 self.on_device(Kind::Fill, "Memset (Device)", it.work(), it.times(), it.bytes());
             }
             Record::Barrier(it) => {
@@ -132,11 +138,13 @@ impl Translator {
     fn call(&mut self, call: Call<'_>) {
         let (function, thread, times) = (call.function(), call.thread_id(), call.times());
         let (name, role) = self.names.of(function);
-        self.launches += u64::from(role == Some(Role::LaunchesKernel));
+        if let Some(role) = role {
+            self.backlog.note_call(role);
+        }
         if self.shows_calls && !self.survey.made_call(thread, times.start) {
             let place = Place::Thread(thread.into());
             let event = self.event(Kind::RuntimeCall, name, place, times, call.correlation_id());
-            let submits = role.is_some_and(|role| role != Role::Waits);
+            let submits = matches!(role, Some(Role::Launches | Role::Transfers));
             self.sink.event(&Event { function_id: Some(function.id), submits, ..event });
         }
     }
@@ -167,14 +175,13 @@ impl Translator {
         }
     }
 
-    /// roctracer has no sign of a takeover or of records held back, except that kernels are missing.
+    /// Copies are left out, since HIP makes some on the host and reports nothing for them.
     fn missing_kernels(&self) -> Option<String> {
-        let Self { launches, kernels, .. } = self;
-        (launches > kernels).then(|| {
+        let count = self.backlog.kernels.unanswered();
+        (count > 0).then(|| {
             format!(
-                "{launches} launches were seen, but {kernels} kernels; the rest failed, were not \
-                 waited for, or went to a profiler that the program started ({})",
-                self.survey.libraries()
+                "HIP reported no kernel for {count} of the launches; they failed, were not waited \
+                 for, or went to another profiler"
             )
         })
     }
@@ -184,6 +191,10 @@ impl Handler for Translator {
     fn batch(&mut self, batch: &mut Batch<'_>) {
         if self.described.is_none() && batch.is_empty() && self.survey.findings().is_none() {
             return;
+        }
+        // Any record but a marker shows that the program has started HIP.
+        if batch.preview().any(|record| !matches!(record, Record::Marker(_))) {
+            self.survey.start();
         }
         self.begin();
         self.clock.calibrate(|| self.survey.now());
@@ -195,6 +206,7 @@ impl Handler for Translator {
         }
         batch.by_ref().for_each(|record| self.translate(record));
         self.report_drops(self.reported_drops + batch.take_dropped());
+        self.has_all.store(self.backlog.is_empty(), Ordering::Relaxed);
         self.sink.flush();
     }
 
@@ -202,16 +214,16 @@ impl Handler for Translator {
         self.begin();
         self.ranges.finish(&mut *self.sink);
         self.report_drops(statistics.dropped);
-        let problem = self.survey.findings().and_then(|it| it.problem.as_ref());
+        let problem = self.survey.wait().and_then(|it| it.problem.as_ref());
         let warnings = [
             problem.map(|why| format!("HIP did not describe its devices: {why}")),
             self.survey.no_ranges().map(String::from),
-            self.missing_kernels().filter(|_| statistics.dropped == 0 && failure.is_none()),
         ];
         warnings.iter().flatten().for_each(|text| self.sink.warning(text));
         let damaged = statistics.damaged_buffers;
         let damage = (damaged > 0).then(|| format!("{damaged} buffers were unreadable"));
-        let reason = failure.map(ToString::to_string).or(damage);
+        let missing = self.missing_kernels().filter(|_| statistics.dropped == 0);
+        let reason = failure.map(ToString::to_string).or(damage).or(missing);
         self.sink.end(reason.map(|it| format!("{it} ({})", self.survey.libraries())).as_deref());
     }
 }
