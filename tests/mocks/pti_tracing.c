@@ -1,5 +1,6 @@
 // A mock of Intel PTI on a machine with GPUs. As in the real one, a thread delivers the buffers,
-// a refused buffer aborts, and the exit hook hangs in a forked child.
+// a refused buffer aborts, and the exit hook hangs in a forked child. A flush under a thread that
+// is making a record aborts, where the real one may crash.
 //
 // MAJOR, MINOR    the version, which chooses the layouts (1.2)
 // WITHOUT_CORE    answers NOT_IMPLEMENTED to everything
@@ -61,6 +62,8 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct buffer current, queue[QUEUE_DEPTH];
 static uint64_t queued, delivered, produced;
 static pid_t owner;
+static _Atomic int stragglers;
+static __thread int is_straggling;
 
 _Noreturn static void *deliver(void *unused) {
     pthread_mutex_lock(&mutex);
@@ -117,6 +120,7 @@ result ptiViewSetCallbacks(void *new_lend, void *new_complete) {
 
 result ptiFlushAllViews(void) {
     FLUSH;
+    if (stragglers) abort();
     pthread_mutex_lock(&mutex);
     hand_over();
     for (uint64_t last = queued; delivered < last;) pthread_cond_wait(&changed, &mutex);
@@ -188,7 +192,7 @@ struct field { int offset, size; uint64_t value; };
 #define TIMES(offset, start, end) {offset, 8, start}, {offset + 8, 8, end}
 
 static void emit(uint32_t kind, struct field *field) {
-    if (!(kinds >> kind & 1)) return;
+    if (!(kinds >> kind & 1) && !is_straggling) return;
     pthread_mutex_lock(&mutex);
     while (current.start && current.size - current.used < LONGEST) hand_over();
     borrow();
@@ -217,6 +221,20 @@ void mock_kernel(const char *name, uint64_t start, uint64_t end) {
     EMIT(KERNEL, {8, 8, 0xa0}, {16, 8, 0xc0}, {24, 8, (uintptr_t)name}, {56, 4, 1}, {60, 4, 77},
          UUID(80, 1), TIMES(104, start, end), {152, 8, 9}, {176, 4, 2}, {180, 4, 3});
 }
+
+// Begins a kernel's record, and finishes it 5 ms of work after its kind has been switched off.
+void mock_straggle(void) {
+    stragglers++, is_straggling = 1;
+    while (kinds >> KERNEL & 1) {}
+    struct timespec start, now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    do clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec < 5000000);
+    mock_kernel("late", 10, 20);
+    stragglers--, is_straggling = 0;
+}
+
+int mock_stragglers(void) { return stragglers; }
 
 // One record of each kind, and every function.
 void mock_program(void) {

@@ -53,6 +53,7 @@ mod host;
 mod kinds;
 mod record;
 mod session;
+mod stragglers;
 mod switches;
 mod work;
 

@@ -1,6 +1,9 @@
 //! Starts PTI's collector, which nearly every view function does as a side effect. With no GPU
 //! that aborts the process, so every safe call goes through here first.
 
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+mod signpost;
+
 use crate::call::call;
 use crate::{Error, Library, Result, ResultCode};
 use std::process;
@@ -27,6 +30,9 @@ impl Library {
     #[cold]
     fn start_first_time(self) -> Result<()> {
         find_gpu().map_err(|reason| Error::NoDevice { reason })?;
+        #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+        // SAFETY: PTI's folder is trusted as PTI is, and there is a GPU.
+        let _signpost = unsafe { signpost::Signpost::beside(self) };
         // SAFETY: there is a GPU.
         match unsafe { call!(self.functions(), ptiViewGPULocalAvailable()) } {
             Err(missing @ Error::MissingSymbol { .. }) => return Err(missing),

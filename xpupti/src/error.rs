@@ -136,8 +136,8 @@ impl fmt::Display for Error {
             ),
             Self::CoreNotLoaded => f.write_str(
                 "PTI could not load its core library, libpti.so; install a current Level Zero \
-                 loader, and libxptifw.so (pip install intel-cmplr-lib-rt), and add their folders \
-                 and PTI's to LD_LIBRARY_PATH",
+                 loader, and put libxptifw.so beside PTI (pip install intel-cmplr-lib-rt) or in \
+                 LD_LIBRARY_PATH",
             ),
             Self::KindRefused { kind, code } => {
                 write!(f, "PTI will not record {kind} (ptiViewEnable returned {code})")?;

@@ -19,7 +19,8 @@ use xpupti::{Api, Library};
 /// Starting it starts the system's Level Zero drivers, and loads PTI, which sets variables: see
 /// [`xpupti::Library::system`]. Calls that the loaded PTI cannot record are a warning.
 ///
-/// Flush it only while no other thread is in Level Zero: see [`activity::Session::flush`].
+/// Events arrive as buffers fill, and at the stop. A flush does nothing, since PTI's is not safe
+/// while other threads use Level Zero: see [`activity::Session::flush`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct IntelTracer {
@@ -104,7 +105,7 @@ struct IntelSession(activity::Session);
 
 impl Session for IntelSession {
     fn flush(&mut self) -> Result<(), Error> {
-        self.0.flush().map_err(convert)
+        Ok(())
     }
 
     fn stop(self: Box<Self>) -> Result<(), Error> {

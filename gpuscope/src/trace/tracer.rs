@@ -18,7 +18,7 @@ pub trait Tracer: Send + Sync {
 
 /// A running trace. Dropping it stops it. In a forked child it does nothing at all.
 pub trait Session: Send {
-    /// Delivers the events that have finished so far.
+    /// Delivers the events that have finished so far, if the vendor safely can. Intel's cannot.
     ///
     /// # Errors
     ///

@@ -1,7 +1,7 @@
 //! PTI's two buffer callbacks, and the state that they share with the session.
 //!
-//! PTI's flush does not lock out a thread that is writing a record, so that write can land in a
-//! buffer which has already come back. Buffers are therefore reused, but never freed.
+//! PTI's flush does not lock out a thread that is writing a record. Sessions wait for such threads,
+//! but another profiler's flush does not. Buffers are therefore reused, but never freed.
 
 use super::record::Layouts;
 use super::{Batch, Handler};
@@ -50,13 +50,16 @@ impl Shared {
         }?;
         // A scratch buffer that PTI kept from between sessions would swallow new records.
         if SCRATCH.out() > 0 {
-            self.flush()?;
+            // SAFETY: no kind has been on since the last session waited for its writers.
+            unsafe { self.flush() }?;
             SCRATCH.write_off();
         }
         Ok(())
     }
 
-    pub(super) fn flush(&self) -> Result<()> {
+    /// # Safety
+    /// No thread is making a record.
+    pub(super) unsafe fn flush(&self) -> Result<()> {
         // SAFETY: the collector has started, and callers make sure that they are not in a callback.
         unsafe { call!(self.library.functions(), ptiFlushAllViews()) }
     }

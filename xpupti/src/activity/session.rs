@@ -3,7 +3,7 @@
 use super::buffers::{SESSION, Shared, lasting_pool};
 use super::record::Layouts;
 use super::switches::Switches;
-use super::{Handler, Kind, Statistics};
+use super::{Handler, Kind, Statistics, stragglers};
 use crate::{Error, Function, Library, Result, collector};
 use gpu_load_support::tracing::{Claim, Guarded, is_inside_handler, run_within};
 use std::sync::Arc;
@@ -112,11 +112,9 @@ impl Running {
     /// Delivers what is left, and ends the handler.
     fn stop(mut self, shared: &Shared) -> Result<()> {
         let undone = self.switches.undo(shared);
-        let mut flushed = shared.flush();
-        // A thread that was already making a record may have borrowed a buffer since.
-        if flushed.is_ok() && shared.pool.out() > 0 {
-            flushed = shared.flush();
-        }
+        stragglers::wait(shared);
+        // SAFETY: every kind is off, and the records that had been begun are written.
+        let flushed = unsafe { shared.flush() };
         shared.deliver_empty_batch();
         let missing = shared.pool.out();
         (0..missing).for_each(|_| shared.counters.add_damaged_buffer());
@@ -184,15 +182,18 @@ impl Session {
 
     /// Delivers the records so far. It does not wait for a device.
     ///
-    /// Call it while no other thread is in Level Zero or SYCL. PTI does not lock them out, and
-    /// loses, uncounted, a record that is being written at that moment.
-    ///
     /// # Errors
     ///
     /// [`Error::InsideHandler`], [`Error::UnsupportedFeature`] or [`Error::Call`].
+    ///
+    /// # Safety
+    ///
+    /// No other thread may call Level Zero or SYCL meanwhile. PTI takes a buffer from under the
+    /// thread that is writing to it, which then writes through a stale or null pointer.
     #[doc(alias = "ptiFlushAllViews")]
-    pub fn flush(&mut self) -> Result<()> {
-        self.steer(|shared, _| shared.flush().map(|()| shared.deliver_empty_batch()))
+    pub unsafe fn flush(&mut self) -> Result<()> {
+        // SAFETY: the caller keeps other threads from making records.
+        self.steer(|shared, _| unsafe { shared.flush() }.map(|()| shared.deliver_empty_batch()))
     }
 
     /// The totals so far.
@@ -203,6 +204,10 @@ impl Session {
     /// Delivers the remaining records, and ends and drops the handler. Work that the program has
     /// not waited for makes no record, so wait for it first. This may be called from an exit hook
     /// that was registered after the session started.
+    ///
+    /// Other threads may go on calling Level Zero. Before it flushes, this waits until each has
+    /// slept, or has run for 10 ms, and so has finished its record. Without Linux's `/proc` it
+    /// can only wait for 100 ms.
     ///
     /// # Errors
     ///

@@ -25,4 +25,9 @@ fn collect<T: Send + 'static>(
     (session.unwrap(), kept)
 }
 
+fn flush(session: &mut Session) -> xpupti::Result<()> {
+    // SAFETY: the tests that flush make their records on one thread.
+    unsafe { session.flush() }
+}
+
 fn ignore(_: Record<'_>) {}

@@ -56,6 +56,14 @@ impl Mock {
         (0..count).for_each(|_| self.kernel(Some(c"tick"), 10, 20));
     }
 
+    pub(crate) fn straggle(&self) {
+        control!(self, c"mock_straggle"() -> ());
+    }
+
+    pub(crate) fn stragglers(&self) -> c_int {
+        control!(self, c"mock_stragglers"() -> c_int)
+    }
+
     pub(crate) fn run_program(&self) {
         control!(self, c"mock_program"() -> ());
     }

@@ -2,10 +2,12 @@
 
 use crate::mock::exit_code_of_fork;
 use crate::sessions::assert_everything_is_refused;
-use crate::{builder, collect};
+use crate::{builder, collect, ignore};
 use gpu_tests::intel::{Loader, Machine};
 use gpu_tests::{child, pti::Release};
-use std::env;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, fs, thread};
 use xpupti::activity::{ExternalId, ExternalKind, Kind, Record};
 use xpupti::{Api, Error, Library};
 
@@ -23,9 +25,54 @@ fn with_no_gpu_nothing_aborts() {
 
 #[test]
 #[ignore = "needs tests/run-vendor"]
+fn a_wheel_needs_no_library_path() {
+    for release in Release::WHEELS {
+        Machine::new("pvc").env("VIRTUAL_ENV", release.prefix().to_str().unwrap()).run(|| {
+            builder(Library::system().unwrap()).start(ignore).unwrap().stop().unwrap();
+            let mapped = fs::read_to_string("/proc/self/maps").unwrap();
+            assert!(!mapped.contains("memfd:xpupti") && !mapped.contains(" rwxp "), "{mapped}");
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn sessions_start_and_stop_under_threads_that_keep_calling() {
+    for release in [Release::V0_17, Release::V1_2] {
+        release.machine("pvc").run(|| {
+            let (pti, driver) = (Library::system().unwrap(), ze::drivers().unwrap()[0]);
+            let is_done = AtomicBool::new(false);
+            let outcomes = thread::scope(|scope| {
+                for _ in 0..3 {
+                    scope.spawn(|| {
+                        while !is_done.load(Ordering::Relaxed) {
+                            driver.api_version().unwrap();
+                        }
+                    });
+                }
+                let cycles = (0..30).map(|_| {
+                    let (session, seen) = collect(builder(pti).kinds([Kind::DRIVER]), |_| Some(()));
+                    seen.recv().unwrap();
+                    session.stop().map(|totals| (totals.dropped, totals.damaged_buffers))
+                });
+                let outcomes = Vec::from_iter(cycles);
+                is_done.store(true, Ordering::Relaxed);
+                outcomes
+            });
+            assert_eq!(outcomes, vec![Ok((0, 0)); 30]);
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
 fn a_core_that_cannot_find_xpti_is_explained() {
     for release in Release::WHEELS {
-        Machine::new("pvc").env("PTI_LIBRARY", release.library().to_str().unwrap()).run(|| {
+        let copy = tempfile::tempdir().unwrap();
+        let mut link = Command::new("cp");
+        gpu_tests::stdout_of(link.arg("-rs").arg(release.folder()).arg(copy.path()));
+        fs::remove_file(copy.path().join("lib/libxptifw.so")).unwrap();
+        Machine::new("pvc").env("VIRTUAL_ENV", copy.path().to_str().unwrap()).run(|| {
             let is_expected = |it: &Error| *it == Error::CoreNotLoaded;
             assert_everything_is_refused(
                 Library::system().unwrap(),

@@ -181,7 +181,7 @@ fn cut_and_garbled_buffers_give_their_whole_records_and_count_the_rest() {
             Some((record.as_bytes().to_vec(), shown))
         });
         let mut random = fastrand::Rng::with_seed(5);
-        session.flush().unwrap();
+        crate::flush(&mut session).unwrap();
         for _ in 0..2000 {
             let mut records = Vec::from_iter((0..random.usize(1..12)).map(|_| {
                 let (kind, size) = random.choice(SIZES).unwrap();
@@ -205,7 +205,7 @@ fn cut_and_garbled_buffers_give_their_whole_records_and_count_the_rest() {
 
             let before = session.statistics();
             mock.return_buffer(&records.concat());
-            session.flush().unwrap();
+            crate::flush(&mut session).unwrap();
             let given = Vec::from_iter(seen.try_iter().map(|it| it.0));
             assert_eq!(given, records[..whole + usize::from(is_usable)]);
             let after = session.statistics();

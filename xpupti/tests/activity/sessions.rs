@@ -1,9 +1,10 @@
 //! Starting, steering and stopping.
 
 use crate::mock::{Mock, exit_code_of_fork, heap_bytes, with_gpus, with_mock};
-use crate::{builder, collect, ignore};
+use crate::{builder, collect, flush, ignore};
 use gpu_tests::pti;
 use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
 use std::time::Duration;
 use xpupti::activity::{
     Batch, ExternalId, ExternalKind, Handler, Kind, Record, Session, Statistics,
@@ -70,7 +71,7 @@ fn a_thousand_cycles_lose_no_record_and_leak_nothing() {
                 let (mut session, kinds) = collect(builder(mock.pti), |it| Some(it.kind()));
                 mock.launch(cycle % 7);
                 if cycle % 3 == 0 {
-                    session.flush().unwrap();
+                    flush(&mut session).unwrap();
                 }
                 mock.launch(1);
                 let totals = session.stop().unwrap();
@@ -86,6 +87,23 @@ fn a_thousand_cycles_lose_no_record_and_leak_nothing() {
 }
 
 #[test]
+fn a_stop_waits_for_the_records_that_other_threads_have_begun() {
+    with_mock(&[], |mock| {
+        let session = builder(mock.pti).start(ignore).unwrap();
+        thread::scope(|scope| {
+            for _ in 0..4 {
+                let awkward = thread::Builder::new().name("a) S 1 2".into());
+                awkward.spawn_scoped(scope, || mock.straggle()).unwrap();
+            }
+            while mock.stragglers() < 4 {
+                thread::yield_now();
+            }
+            assert_eq!(session.stop().unwrap().delivered, 4);
+        });
+    });
+}
+
+#[test]
 fn single_functions_can_be_switched_either_way() {
     with_mock(&[], |mock| {
         let driver = |id| Function::new(Api::Driver, id);
@@ -96,7 +114,7 @@ fn single_functions_can_be_switched_either_way() {
             });
         let recorded = |session: &mut Session| {
             mock.run_program();
-            session.flush().unwrap();
+            flush(session).unwrap();
             Vec::from_iter(ids.try_iter())
         };
         assert_eq!(recorded(&mut session), [2]);
@@ -131,7 +149,7 @@ fn a_panic_is_reported_and_the_rest_is_counted() {
     with_mock(&[], |mock| {
         let mut session = builder(mock.pti).start(|_: Record<'_>| panic!("oh no")).unwrap();
         mock.launch(1000);
-        session.flush().unwrap();
+        flush(&mut session).unwrap();
         assert_eq!((session.statistics().delivered, session.statistics().dropped), (1, 999));
         assert_eq!(session.stop().unwrap_err().to_string(), "the handler panicked: oh no");
     });
@@ -142,7 +160,7 @@ fn a_handler_that_stops_its_own_session_does_not_deadlock() {
     with_mock(&[], |mock| {
         let (hand_in, own_session) = mpsc::channel::<Session>();
         let (session, outcomes) = collect(builder(mock.pti), move |_| {
-            own_session.try_recv().ok().map(|mut it| (it.flush(), it.stop().map(drop)))
+            own_session.try_recv().ok().map(|mut it| (flush(&mut it), it.stop().map(drop)))
         });
         hand_in.send(session).unwrap();
         mock.launch(400);
@@ -196,7 +214,8 @@ fn a_forked_child_leaves_the_session_alone_and_exits_with_its_own_status() {
         mock.launch(5);
         let code = exit_code_of_fork(|| {
             let mut session = session.take().unwrap();
-            let is_inert = session.flush().is_ok() && session.stop() == Ok(Statistics::default());
+            let is_inert =
+                flush(&mut session).is_ok() && session.stop() == Ok(Statistics::default());
             let is_refused = builder(mock.pti).start(ignore).err() == Some(Error::Forked);
             if is_inert && is_refused { 42 } else { 1 }
         });
