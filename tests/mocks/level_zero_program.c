@@ -3,7 +3,7 @@
 // usage: level_zero_program SPIRV_FILE [STEP...]
 //
 // copy, fill, launch  appends that command (4096 bytes, 1024 bytes, the kernel `scale`), and waits
-// fork                forks a child that exits at once, and waits for it
+// fork                forks a child that prints and exits with 3, and waits for it
 // exit:CODE           exits with everything still open
 // profile             starts PTI for itself, and at its end prints the kernels that it saw
 //
@@ -141,9 +141,9 @@ int main(int count, char **arguments) {
         if (sscanf(*step, "exit:%d", &number) == 1) {
             exit(number);
         } else if (strcmp(*step, "fork") == 0) {
-            if (fork() == 0) exit(0);
+            if (fork() == 0) printf("unflushed"), exit(3);
             wait(&number);
-            check("the child", number);
+            check("the child", number != 3 << 8);
         } else {
             submit(*step, arguments[1]);
         }

@@ -23,6 +23,13 @@ pub(super) fn print(out: &mut dyn Write, args: &TraceArgs, report: &Report) {
         let when = if is_windowed { " between --delay and the end of --duration" } else { "" };
         let what = if report.sources == 0 { "used no GPU" } else { "gave no GPU any work" };
         lines.push(format!("the command {what}{when}"));
+        if report.sources == 0 {
+            let intel = if args.no_preload { "any Intel GPU under --no-preload, " } else { "" };
+            lines.push(format!(
+                "or it used one unseen: trace misses {intel}OpenCL, Vulkan, and programs that are \
+                 static, setuid or clear their environment"
+            ));
+        }
     }
     if report.dropped > 0 {
         lines.push("to drop fewer records, raise --memory-cap or record fewer calls".to_owned());

@@ -4,8 +4,9 @@ use crate::GPUSCOPE;
 use crate::trace::{Bench, events};
 use gpu_tests::intel::{self, Loader, Machine};
 use gpu_tests::pti::{self, Release};
-use gpu_tests::{child, mock::Mock, stdout_of, vendor, workspace};
+use gpu_tests::{amd, child, mock::Mock, nvidia, stdout_of, vendor, workspace};
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -73,18 +74,77 @@ fn pti_is_loaded_only_for_a_context_on_a_machine_with_a_gpu() {
             "{}",
             run.messages
         );
+        assert!(run.messages.contains("or it used one unseen"));
+        assert_eq!(run.messages.contains("--no-preload"), !options.is_empty());
     }
 }
 
 #[test]
-fn a_linked_program_is_caught_though_its_loader_binds_its_own_calls() {
+fn a_program_is_caught_though_its_loader_binds_its_own_calls() {
     let loader = Mock::new("pti_loader.c").define("GPUS=1").argument("-Wl,-Bsymbolic-functions");
     let loader = loader.library("libze_loader.so.1");
-    let mut program =
-        Command::new(Mock::new("pti_program.c").define("LINKED").argument(&loader).program());
-    program.arg("context").env("LD_LIBRARY_PATH", loader.parent().unwrap());
-    program.env("ZE_LOADER_LIBRARY", &loader).env("PTI_LIBRARY", pti::mock_tracing(&[]));
-    assert_eq!(Run::of(&[], &program).outcome(), (7, 1, true));
+    let source = Mock::new("pti_program.c");
+    for way in [source.clone().define("LINKED").argument(&loader), source.argument("-ldl")] {
+        let mut program = Command::new(way.clone().program());
+        program.arg("context").env("LD_LIBRARY_PATH", loader.parent().unwrap());
+        program.env("ZE_LOADER_LIBRARY", &loader).env("PTI_LIBRARY", pti::mock_tracing(&[]));
+        assert_eq!(Run::of(&[], &program).outcome(), (7, 1, true), "{way:?}");
+    }
+}
+
+#[test]
+fn three_vendors_share_one_timeline_in_the_order_that_they_ran() {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#""$0" init launch:1:first; "$1" context; "$2" launch:1:last"#]);
+    let programs = ["cuda_program.c", "pti_program.c", "hip_program.c"];
+    shell.args(programs.map(|file| Mock::new(file).argument("-ldl").program()));
+    shell.envs([
+        ("CUDA_DRIVER_LIBRARY", nvidia::mock_driver(&[])),
+        ("CUPTI_LIBRARY", nvidia::mock_tracing_cupti(&[])),
+        ("ZE_LOADER_LIBRARY", pti::mock_loader(2)),
+        ("PTI_LIBRARY", pti::mock_tracing(&[])),
+        ("HIP_LIBRARY", amd::running_hip_mock(&[])),
+        ("ROCTRACER_LIBRARY", amd::roctracer_mock(&[])),
+    ]);
+    let run = Run::of(&[], &shell);
+    assert_eq!(run.outcome(), (0, 3, true), "{}", run.messages);
+    let mut kernels = events(&run.trace, "kernel");
+    kernels.sort_by_key(|it| it["ts"].as_f64().unwrap() as i64);
+    assert_eq!(Vec::from_iter(kernels.iter().map(|it| &it["name"])), ["first", "scale", "last"]);
+    let devices = BTreeSet::from_iter(kernels.iter().map(|it| it["args"]["device"].as_u64()));
+    assert_eq!(devices.len(), 3, "{kernels:?}");
+}
+
+#[test]
+fn a_program_with_no_gpu_runs_as_before() {
+    let source = Mock::new("bystander.c").argument("-ldl");
+    let library = source.clone().define("LIBRARY").library("libbystander.so");
+    let mut program = Command::new(source.argument(&library).program());
+    program.env("LD_LIBRARY_PATH", library.parent().unwrap());
+    let (alone, run) = (program.output().unwrap(), Run::of(&[], &program));
+    assert!(run.stdout.starts_with("OnLoad gives 1234, and has 0 after it\n"), "{}", run.stdout);
+    assert_eq!(
+        (run.outcome(), run.stdout),
+        ((5, 0, true), String::from_utf8(alone.stdout).unwrap())
+    );
+}
+
+#[test]
+fn the_preloaded_agent_replaces_only_what_it_means_to() {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"nm -Dj --defined-only "$LD_PRELOAD""#]).env("LC_ALL", "C");
+    let exported = Run::of(&[], &shell).stdout;
+    let others = exported.lines().filter(|it| !it.starts_with("zeC"));
+    assert_eq!(
+        Vec::from_iter(others),
+        [
+            "InitializeInjection",
+            "InitializeInjectionNvtx2",
+            "On-oad",
+            "dlsym",
+            "ptiViewSetCallbacks"
+        ]
+    );
 }
 
 #[test]
@@ -117,7 +177,7 @@ fn other_tools_stay_in_the_environment_and_a_sanitized_program_runs() {
     let agent = preload.strip_prefix("libm.so.6 ").unwrap();
     assert!(
         Path::new(agent).is_file()
-            && tools == format!("other.so {agent}")
+            && tools == format!("other.so {}-hsa.so", agent.trim_end_matches(".so"))
             && options.ends_with(":a=1")
     );
     assert!(Run::of(&["--no-preload"], &shell).stdout.starts_with("libm.so.6\n"));
@@ -155,6 +215,7 @@ fn every_real_pti_finds_the_kernel_the_copy_and_the_fill() {
     for release in Release::WHEELS {
         let run = on_driver(machine(release), &linked(program()), "copy fill fork launch");
         assert_eq!(run.outcome(), (0, 1, true), "{}", run.messages);
+        assert_eq!(run.stdout.matches("unflushed").count(), 1, "{}", run.stdout);
         let [kernel, copy, fill] =
             ["kernel", "gpu_memcpy", "gpu_memset"].map(|it| events(&run.trace, it)[0]);
         assert_eq!(kernel["name"], "scale");

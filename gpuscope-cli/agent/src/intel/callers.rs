@@ -1,6 +1,6 @@
 //! Looks at the libraries that have frames on this thread's stack.
 
-use super::Address;
+use super::{Address, lookups};
 use std::ffi::{CStr, CString, c_int};
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -9,7 +9,7 @@ use std::ptr;
 const DEPTH: usize = 24;
 
 /// Their files, from the nearest caller's outwards.
-pub(super) fn files() -> impl Iterator<Item = CString> {
+pub(crate) fn files() -> impl Iterator<Item = CString> {
     let mut frames = [ptr::null_mut(); DEPTH];
     // SAFETY: the array has room for this many addresses.
     let count = unsafe { libc::backtrace(frames.as_mut_ptr(), DEPTH as c_int) };
@@ -21,7 +21,7 @@ pub(super) fn files() -> impl Iterator<Item = CString> {
 pub(super) fn hidden_function(name: &str) -> Address {
     let name = CString::new(name).unwrap_or_default();
     // SAFETY: the handle is open, or has its special meaning.
-    let find = |library| unsafe { libc::dlsym(library, name.as_ptr()) };
+    let find = |library| unsafe { lookups::next()(library, name.as_ptr()) };
     // SAFETY: with `RTLD_NOLOAD` nothing is loaded. The handle is kept, as the address may be.
     let open =
         |file: CString| unsafe { libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };

@@ -72,8 +72,7 @@ impl Tracer for SecondInLine {
 }
 
 impl Session for SecondInLine {
-    /// PTI's flush races with the program's threads, and loses their records. So events go out
-    /// only as buffers fill, and at the end.
+    /// Intel's tracer has no flush to pass this on to.
     fn flush(&mut self) -> Result<(), Error> {
         Ok(())
     }
