@@ -8,6 +8,7 @@ mod report;
 use crate::BAD_USAGE;
 use crate::cli::TraceArgs;
 use crate::terminal::visible;
+use agent_file::Agent;
 use collector::Collector;
 use gpuscope::trace::wire::Settings;
 use gpuscope::trace::{Calls, Options, Recording};
@@ -53,7 +54,7 @@ fn prepare(args: &TraceArgs) -> Result<(Recording, Collector, Command), Box<dyn 
         recording = recording.file(file);
     }
     let recording = recording.build()?;
-    let agent = agent_file::install()?;
+    let Agent { general: agent, for_hsa } = agent_file::install()?;
     let collector = Collector::new().map_err(|error| format!("cannot open a socket: {error}"))?;
 
     let calls = match (args.kernels_only, args.all_calls) {
@@ -79,7 +80,10 @@ fn prepare(args: &TraceArgs) -> Result<(Recording, Collector, Command), Box<dyn 
         }
         command.env(hook, &agent);
     }
-    command.env("HSA_TOOLS_LIB", appended("HSA_TOOLS_LIB", &agent));
+    command.env("HSA_TOOLS_LIB", appended("HSA_TOOLS_LIB", &for_hsa));
+    // Without this, HSA ignores that list once a rocprofiler-sdk tool is present, as PyTorch's is.
+    let both_kinds = "HSA_TOOLS_ROCPROFILER_V1_TOOLS";
+    command.env(both_kinds, env::var_os(both_kinds).unwrap_or("1".into()));
     if !args.no_preload {
         command.env("LD_PRELOAD", appended("LD_PRELOAD", &agent));
         // AddressSanitizer refuses to start behind any preloaded library, in case that one

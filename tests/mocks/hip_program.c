@@ -1,6 +1,7 @@
 // A program for the mock HIP, or for a real one with no device, which knows nothing of tracing.
 // Each argument is a step:
-//   count, all, launch:COUNT:KERNEL, cuda:KERNEL, push:TEXT, pop, sleep, fork, hsa, exit:STATUS
+//   count, all, launch:COUNT:KERNEL, cuda:KERNEL, push:TEXT, pop, sleep, fork, exit:STATUS,
+//   hsa, load, choose:DEVICES, rival, plugin
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
@@ -41,8 +42,17 @@ static void take_step(const char *step) {
             exit(0);
         }
         if (wait(&number) < 0 || number != 0) exit(97);
+    } else if (!strcmp(step, "load")) {
+        find("HIP_LIBRARY", "hipGetDeviceCount");
+    } else if (!strncmp(step, "choose:", 7)) {
+        usleep(100000);
+        setenv("HIP_VISIBLE_DEVICES", step + 7, 1);
+    } else if (!strcmp(step, "rival")) {
+        CALL("ROCTRACER_LIBRARY", mock_start_rival);
+    } else if (!strcmp(step, "plugin")) {
+        exit(CALL("MOCK_PLUGIN", plugin_start));
     } else if (!strcmp(step, "hsa")) {
-        // What HSA does for OpenMP or OpenCL, with no HIP in the process.
+        // What HSA does when OpenMP, OpenCL or MPI starts it.
         CALL("HSA_TOOLS_LIB", OnLoad, NULL, 1L, 0L, NULL);
     } else {
         exit(sscanf(step, "exit:%d", &number) == 1 ? number : 98);

@@ -5,6 +5,7 @@
 
 #![cfg(target_os = "linux")]
 
+#[cfg(target_env = "gnu")]
 mod amd;
 mod connection;
 #[cfg(target_env = "gnu")]

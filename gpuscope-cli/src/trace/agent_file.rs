@@ -12,7 +12,14 @@ use std::path::{Path, PathBuf};
 
 static AGENT: &[u8] = gpuscope_embed::agent_library!();
 
-pub(super) fn install() -> Result<PathBuf, String> {
+/// The agent's two files.
+pub(super) struct Agent {
+    /// It lacks `OnLoad`. Preloaded, that would replace any library's function of so common a name.
+    pub(super) general: PathBuf,
+    pub(super) for_hsa: PathBuf,
+}
+
+pub(super) fn install() -> Result<Agent, String> {
     let user = rustix::process::geteuid().as_raw();
     let below = |variable, folder| Some(PathBuf::from(env::var_os(variable)?).join(folder));
     let folders = [
@@ -24,7 +31,7 @@ pub(super) fn install() -> Result<PathBuf, String> {
     let mut problems = Vec::new();
     for folder in folders.into_iter().flatten().filter(|folder| folder.is_absolute()) {
         match install_in(&folder, user) {
-            Ok(file) => return Ok(file),
+            Ok(agent) => return Ok(agent),
             Err(problem) => problems.push(format!("{}: {problem}", folder.display())),
         }
     }
@@ -32,7 +39,7 @@ pub(super) fn install() -> Result<PathBuf, String> {
     Err(format!("no safe folder for the agent ({problems}); set XDG_CACHE_HOME to one"))
 }
 
-fn install_in(folder: &Path, user: u32) -> io::Result<PathBuf> {
+fn install_in(folder: &Path, user: u32) -> io::Result<Agent> {
     if AGENT.is_empty() {
         return Err(io::Error::other("this executable was built without its agent"));
     }
@@ -42,18 +49,30 @@ fn install_in(folder: &Path, user: u32) -> io::Result<PathBuf> {
     if rustix::fs::statvfs(&folder)?.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC) {
         return Err(io::Error::other("it is mounted noexec"));
     }
-    if folder.to_string_lossy().contains([' ', ':', '$']) {
-        return Err(io::Error::other("the dynamic linker would misread its name"));
+    if folder.to_string_lossy().contains([' ', ':', '$', '"', '\\']) {
+        return Err(io::Error::other("the dynamic linker or HSA would misread its name"));
     }
 
     let mut hasher = DefaultHasher::new();
     AGENT.hash(&mut hasher);
-    let file = folder.join(format!("agent-{:016x}.so", hasher.finish()));
-    // Written afresh each time: that is as quick as comparing, and mends any damage.
-    let mut fresh = tempfile::NamedTempFile::new_in(&folder)?;
-    fresh.write_all(AGENT)?;
-    fresh.persist(&file)?;
-    Ok(file)
+    let write = |suffix, parts: &[&[u8]]| {
+        let file = folder.join(format!("agent-{:016x}{suffix}.so", hasher.finish()));
+        // Written afresh each time: that is as quick as comparing, and mends any damage.
+        let mut fresh = tempfile::NamedTempFile::new_in(&folder)?;
+        parts.iter().try_for_each(|part| fresh.write_all(part))?;
+        fresh.persist(&file)?;
+        io::Result::Ok(file)
+    };
+    Ok(Agent { general: write("", &without_on_load())?, for_hsa: write("-hsa", &[AGENT])? })
+}
+
+/// Misspells the name in the dynamic string table, which comes before any other text in the file.
+fn without_on_load() -> [&'static [u8]; 3] {
+    const NAME: &[u8] = b"\0OnLoad\0";
+    match AGENT.windows(NAME.len()).position(|bytes| bytes == NAME) {
+        Some(at) => [&AGENT[..at], b"\0On-oad\0", &AGENT[at + NAME.len()..]],
+        None => [AGENT, &[], &[]],
+    }
 }
 
 fn check_private(folder: &Path, user: u32) -> io::Result<()> {

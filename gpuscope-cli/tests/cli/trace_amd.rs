@@ -102,6 +102,62 @@ fn an_unusable_tracer_is_reported_and_the_other_vendor_goes_on() {
 }
 
 #[test]
+fn work_that_hip_reports_just_after_the_last_wait_is_in_the_trace() {
+    let bench = Bench::new();
+    let mut command = tracing(&bench, &[], "all");
+    command.env("HIP_LIBRARY", running_hip_mock(&["HOLDS_BACK", "LAGS"]));
+    let (messages, trace) = finish(&bench, &mut command, 0);
+    assert_eq!(names(&trace, "kernel"), json!(["scale(float*)"]), "{messages}");
+    assert_eq!(events(&trace, "gpu_memcpy").len(), 2);
+    assert_eq!(trace["gpuscope"]["complete"], true);
+}
+
+#[test]
+fn a_profiler_that_the_program_starts_makes_the_trace_incomplete() {
+    let bench = Bench::new();
+    let mut command = tracing(&bench, &[], "launch:1:ours rival launch:1:theirs");
+    let (messages, trace) = finish(&bench, &mut command, 0);
+    assert!(messages.contains("took over"), "{messages}");
+    assert_eq!(names(&trace, "kernel"), json!(["ours"]));
+    assert_eq!(trace["gpuscope"]["complete"], false);
+}
+
+#[test]
+fn a_rank_can_choose_its_gpus_after_mpi_has_started_hsa() {
+    let bench = Bench::new();
+    let mut command = tracing(&bench, &[], "load hsa choose:3,5 count launch:1:k");
+    assert_eq!(stdout_of(command.env("MOCK_GPUS", "8")), "status 0, 2 devices\n");
+    assert_eq!(names(&bench.load("trace.json"), "kernel"), json!(["k"]));
+}
+
+#[test]
+fn a_program_that_has_a_tool_of_amds_newer_kind_is_traced() {
+    let bench = Bench::new();
+    let mut command = tracing(&bench, &["--no-preload"], "launch:1:k");
+    command.env("MOCK_SDK_TOOL", "1").env_remove("HSA_TOOLS_ROCPROFILER_V1_TOOLS");
+    assert_eq!(names(&finish(&bench, &mut command, 0).1, "kernel"), json!(["k"]));
+    command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "0");
+    assert_eq!(names(&finish(&bench, &mut command, 0).1, "kernel"), json!([]));
+}
+
+#[test]
+fn another_librarys_on_load_is_not_replaced() {
+    let (bench, plugin) = (Bench::new(), Mock::new("plugin.c").library("libplugin.so"));
+    finish(&bench, tracing(&bench, &[], "plugin").env("MOCK_PLUGIN", plugin), 42);
+}
+
+#[test]
+fn a_cache_folder_whose_name_would_be_misread_is_passed_over() {
+    let bench = Bench::new();
+    for name in ["a b", "a:b", "a\"b", "a\\b", "$LIB"] {
+        let (folder, mut command) = (bench.folder().join(name), tracing(&bench, &[], "launch:1:k"));
+        command.env("XDG_CACHE_HOME", &folder).env("HOME", bench.folder());
+        assert_eq!(names(&finish(&bench, &mut command, 0).1, "kernel"), json!(["k"]));
+        assert_eq!(folder.join("gpuscope").read_dir().unwrap().count(), 0, "{name}");
+    }
+}
+
+#[test]
 #[ignore = "needs tests/run-vendor"]
 fn a_real_hip_with_no_device_runs_as_it_does_untraced() {
     for (release, file) in amd::Hip::ALL.into_iter().zip(["libamdhip64.so.5", "libamdhip64.so.6"]) {
