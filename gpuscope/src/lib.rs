@@ -27,6 +27,7 @@ pub mod trace;
 mod versions;
 
 pub use adapter::{Adapter, Discovery, Status};
+pub use cupti;
 pub use device::{Device, DeviceId, DeviceType, Memory, Pci};
 pub use gpu_load_support::{FpConfig, FpFlags, FpSupport, PciAddress, Uuid};
 pub use host::Host;
@@ -34,6 +35,5 @@ pub use inventory::{AdapterReport, Composite, Inventory};
 pub use registry::Registry;
 pub use selector::{Selector, SelectorError};
 pub use versions::{CpuOnly, Version, VersionSource, Versions};
-pub use cupti;
 pub use xpupti;
 pub use ze;

@@ -166,3 +166,20 @@ fn the_api_version_is_a_string_and_a_failure_omits_its_key() {
     assert_eq!(serde_json::to_string(&unknown).unwrap(), "{}");
     assert!(unknown.missing["level_zero_version"].contains("UNINITIALIZED"));
 }
+
+#[test]
+fn each_adapter_submits_in_its_own_way() {
+    for (preset, fences, immediate_lists) in [(Preset::Dg2, 1, 0), (Preset::Bmg, 0, 1)] {
+        let sim = Sim::preset(preset);
+        let listed = &discover(adapter(&sim)).devices[0];
+        let device: ze::Device = *listed.native().unwrap();
+        let context = ze::Context::new(device.driver()).unwrap();
+        let submission = LevelZeroVersion::of(listed).unwrap().submission();
+        let mut queue = context.queue(device, submission).unwrap();
+        let buffer = context.device_buffer(device, 3).unwrap();
+        queue.write(&[1_u16, 2, 3], &buffer).unwrap();
+        assert_eq!(queue.read(&buffer).unwrap(), [1, 2, 3]);
+        assert_eq!(sim.call_count("zeFenceCreate"), fences);
+        assert_eq!(sim.call_count("zeCommandListCreateImmediate"), immediate_lists);
+    }
+}

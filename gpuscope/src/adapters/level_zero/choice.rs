@@ -1,9 +1,27 @@
 //! Which of the two Level Zero adapters serves.
 
 use super::INTEL;
+use crate::Device;
 
 /// One of the two Level Zero adapters. They list the same devices, and differ in how they submit
 /// work.
+///
+/// ```
+/// use gpuscope::adapters::{LevelZero, LevelZeroVersion};
+/// # let sim = ze_sim::Sim::preset(ze_sim::Preset::Bmg);
+/// # let level_zero = LevelZero::new().with_loader(sim.loader());
+///
+/// let inventory = gpuscope::Registry::new().register_level_zero(level_zero).discover();
+/// let listed = &inventory.devices[0];
+/// if let (Some(adapter), Some(&device)) = (LevelZeroVersion::of(listed), listed.native()) {
+///     let context = ze::Context::new(ze::Device::driver(device))?;
+///     let mut queue = context.queue(device, adapter.submission())?;
+///     let buffer = context.device_buffer::<u8>(device, 2)?;
+///     queue.fill(&buffer, 7)?;
+///     assert_eq!(queue.read(&buffer)?, [7, 7]);
+/// }
+/// # Ok::<(), ze::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LevelZeroVersion {
@@ -23,6 +41,19 @@ impl LevelZeroVersion {
         match self {
             Self::V1 => "level_zero",
             Self::V2 => "level_zero_v2",
+        }
+    }
+
+    /// The adapter that listed a device, if it is one of these two.
+    pub fn of(device: &Device) -> Option<Self> {
+        [Self::V1, Self::V2].into_iter().find(|version| version.name() == device.adapter)
+    }
+
+    /// How the adapter submits work, for [`ze::Context::queue`].
+    pub fn submission(self) -> ze::Submission {
+        match self {
+            Self::V1 => ze::Submission::Batched,
+            Self::V2 => ze::Submission::Immediate,
         }
     }
 
