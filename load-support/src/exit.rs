@@ -18,6 +18,7 @@ mod own_counter {
     }
 }
 
+use core::marker::PhantomData;
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
 
@@ -28,19 +29,45 @@ static SHARED_COUNTER: AtomicUsize = AtomicUsize::new(0);
 /// Runs `call`, unless the process is exiting.
 #[inline]
 pub fn unless_exiting<T>(call: impl FnOnce() -> T) -> Option<T> {
-    let own = own_counter::get().map(|counter| (counter, counter.load(Relaxed)));
-    match own {
-        // An atomic addition here would cost a twentieth of a kernel launch.
-        Some((counter, calls)) => counter.store(calls + 1, Relaxed),
-        None => _ = SHARED_COUNTER.fetch_add(1, SeqCst),
-    }
-    compiler_fence(SeqCst);
-    let result = (!IS_EXITING.load(SeqCst)).then(call);
-    match own {
-        Some((counter, calls)) => counter.store(calls, Release),
-        None => _ = SHARED_COUNTER.fetch_sub(1, Release),
-    }
+    let pass = Pass::begin();
+    let result = pass.is_valid.then(call);
+    pass.end();
     result
+}
+
+/// Counts a call as under way. It is not generic and has no destructor, since either would slow
+/// the build of a wrapper's hundreds of calls.
+#[derive(Debug)]
+#[must_use]
+pub struct Pass {
+    /// Whether the call may be made, which it may not once the process is exiting.
+    pub is_valid: bool,
+    counter: Option<&'static AtomicUsize>,
+    same_thread: PhantomData<*const ()>,
+}
+
+impl Pass {
+    /// Goes before the call.
+    #[inline]
+    pub fn begin() -> Self {
+        let counter = own_counter::get();
+        match counter {
+            // An atomic addition here would cost a twentieth of a kernel launch.
+            Some(calls) => calls.store(calls.load(Relaxed) + 1, Relaxed),
+            None => _ = SHARED_COUNTER.fetch_add(1, SeqCst),
+        }
+        compiler_fence(SeqCst);
+        Self { is_valid: !IS_EXITING.load(SeqCst), counter, same_thread: PhantomData }
+    }
+
+    /// Goes after the call, whether or not it was made.
+    #[inline]
+    pub fn end(self) {
+        match self.counter {
+            Some(calls) => calls.store(calls.load(Relaxed) - 1, Release),
+            None => _ = SHARED_COUNTER.fetch_sub(1, Release),
+        }
+    }
 }
 
 /// Registers the hook. Call it after a library has registered its own, since they run in reverse

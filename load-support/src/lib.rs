@@ -16,6 +16,7 @@
 //!
 //! - `std` (default) searches toolkit, conda and pip folders, and adds the `tracing` module. Without
 //!   it the crate needs only `alloc`, and a search ends with the system's.
+//! - `tracing` adds what the tracers share. It implies `std`.
 
 #![no_std]
 
@@ -23,7 +24,7 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-#[cfg(feature = "std")]
+#[cfg(feature = "tracing")]
 mod demangle;
 pub mod exit;
 mod fp;
@@ -37,10 +38,10 @@ mod os;
 mod places;
 mod search;
 mod text;
-#[cfg(feature = "std")]
+#[cfg(feature = "tracing")]
 pub mod tracing;
 
-#[cfg(feature = "std")]
+#[cfg(feature = "tracing")]
 pub use demangle::demangle;
 pub use fp::{FpConfig, FpFlags, FpSupport, lower_case_names};
 pub use identity::{ParsePciAddressError, PciAddress, Uuid};

@@ -25,16 +25,19 @@ macro_rules! open_enum {
             $($(#[$doc])* pub const $constant: Self = Self($value);)*
 
             /// Wraps a C value, whether or not it has a name here.
+            #[inline]
             pub const fn from_raw(raw: $raw) -> Self {
                 Self(raw)
             }
 
             /// The C value.
+            #[inline]
             pub const fn as_raw(self) -> $raw {
                 self.0
             }
 
             /// The name of the matching constant, if there is one.
+            #[inline]
             pub const fn name(self) -> Option<&'static str> {
                 match self {
                     $(Self::$constant => Some(stringify!($constant)),)*

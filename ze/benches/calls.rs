@@ -58,7 +58,7 @@ impl Bench {
         type Repeat = unsafe extern "C" fn(*const Objects, u32) -> sys::ze_result_t;
         // SAFETY: every function in calls.c has this type.
         let in_c = *unsafe { self.baseline.get::<Repeat>(name) }?;
-        let (mut nanos, mut allocations) = ([[0.0; ROUNDS]; 2], 0);
+        let (mut nanos, mut allocations) = ([Vec::new(), Vec::new()], 0);
         for round in 0..ROUNDS {
             for side in [round % 2, 1 - round % 2] {
                 let mut list = self.list.take().ok_or("no list")?;
@@ -69,8 +69,9 @@ impl Bench {
                 } else {
                     (0..CALLS).try_for_each(|_| call(&mut list, &mut self.kernel))?;
                 }
-                nanos[side][round] = start.elapsed().as_nanos() as f64 / f64::from(CALLS);
+                let elapsed = start.elapsed();
                 allocations += ALLOCATIONS.0.load(Relaxed) - allocated;
+                nanos[side].push(elapsed.as_nanos() as f64 / f64::from(CALLS));
                 self.list = Some(list.close()?.reset()?);
             }
         }

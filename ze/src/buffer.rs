@@ -111,6 +111,7 @@ impl<T: Plain, P: place::Place> Buffer<T, P> {
     /// `raw` must be null or point into a live allocation of `context`, and `ownership` must
     /// hold. Memory that the host can see must be initialised. While the host has a guard of this
     /// buffer, no other code, work or `Buffer` may use the memory.
+    #[inline]
     pub unsafe fn from_raw(
         context: &Context,
         raw: *mut T,
@@ -140,33 +141,39 @@ impl<T: Plain, P: place::Place> Buffer<T, P> {
     }
 
     /// The address of the first element, for other code or for a pointer inside a kernel's data.
+    #[inline]
     pub fn as_raw(&self) -> *mut T {
         self.allocation.address().cast()
     }
 
     /// Gives the memory away. Free it after the work that uses it, and before its context.
     #[must_use]
+    #[inline]
     pub fn into_raw(self) -> *mut T {
         self.allocation.disown();
         self.as_raw()
     }
 
     /// The number of elements.
+    #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
 
     /// Whether it has no elements.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
     /// The context that it belongs to.
+    #[inline]
     pub fn context(&self) -> &Context {
         self.allocation.context()
     }
 
     /// The device that it was allocated for, unless it is host memory.
+    #[inline]
     pub fn device(&self) -> Option<Device> {
         self.allocation.device
     }
@@ -187,6 +194,7 @@ impl<T: Plain, P: place::Place> Buffer<T, P> {
     ///
     /// The driver's failure.
     #[doc(alias("zeMemGetAllocProperties", "zeMemGetAddressRange"))]
+    #[inline]
     pub fn properties(&self) -> Result<AllocationProperties> {
         describe(self.context(), self.allocation.address()).map(|(properties, ..)| properties)
     }
@@ -198,6 +206,7 @@ impl<T: Plain, P: place::Place> Buffer<T, P> {
     ///
     /// [`Error::InvalidArgument`] if the device cannot use the buffer, or the driver's failure.
     #[doc(alias = "zeContextMakeMemoryResident")]
+    #[inline]
     pub fn make_resident(&self, device: Device) -> Result<()> {
         self.allocation.check_reach(device)?;
         let (context, all) = (self.context(), Slice::from(self));
@@ -221,6 +230,7 @@ impl<T: Plain, P: place::Place> Buffer<T, P> {
     ///
     /// As that, or [`Error::Busy`] while work uses the buffer.
     #[doc(alias = "zeContextEvictMemory")]
+    #[inline]
     pub fn evict(&self, device: Device) -> Result<()> {
         self.allocation.check_reach(device)?;
         let (context, all) = (self.context(), Slice::from(self));
@@ -252,6 +262,7 @@ fn byte_count<T>(len: usize) -> Result<usize> {
     layout.map(|it| it.size()).map_err(|_| Error::invalid("the size exceeds the address space"))
 }
 
+#[inline]
 fn describe(
     context: &Context,
     address: *mut core::ffi::c_void,

@@ -35,13 +35,10 @@ pub(crate) use {call, function};
 impl<F: Copy> Function<F> {
     #[inline]
     pub(crate) fn invoke(self, call: impl FnOnce(F) -> ze_result_t) -> Result<()> {
-        let Some(pointer) = self.pointer else {
-            return Err(Error::MissingSymbol { function: self.name });
-        };
-        match exit::unless_exiting(|| call(pointer)).unwrap_or(ZE_RESULT_ERROR_UNINITIALIZED) {
-            ZE_RESULT_SUCCESS => Ok(()),
-            code => Err(Error::from_code(self.name, ResultCode::from_raw(code))),
-        }
+        let Some(pointer) = self.pointer else { return missing(self.name) };
+        let pass = exit::Pass::begin();
+        let code = if pass.is_valid { call(pointer) } else { ZE_RESULT_ERROR_UNINITIALIZED };
+        finish(self.name, pass, code)
     }
 
     /// Asks for a count, and then for that many items. `call` gets null, or a buffer of `count`.
@@ -88,6 +85,20 @@ impl<F: Copy> Function<F> {
             items.truncate(length(count));
         }
         Ok(items)
+    }
+}
+
+#[cold]
+fn missing(function: &'static str) -> Result<()> {
+    Err(Error::MissingSymbol { function })
+}
+
+#[inline]
+fn finish(function: &'static str, pass: exit::Pass, code: ze_result_t) -> Result<()> {
+    pass.end();
+    match code {
+        ZE_RESULT_SUCCESS => Ok(()),
+        code => Err(Error::from_code(function, ResultCode::from_raw(code))),
     }
 }
 

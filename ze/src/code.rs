@@ -34,6 +34,7 @@ impl<'a> Code<'a> {
     ///
     /// [`Error::InvalidArgument`] if it has no SPIR-V header or is cut short. Intel's driver would
     /// end the process on such bytes. The meaning of the instructions is not checked.
+    #[inline]
     pub fn spirv(bytes: &'a [u8]) -> Result<Self> {
         check_spirv(bytes).map(|()| Self::new(bytes, ZE_MODULE_FORMAT_IL_SPIRV))
     }
@@ -44,6 +45,7 @@ impl<'a> Code<'a> {
     /// # Errors
     ///
     /// [`Error::InvalidArgument`] if it is empty.
+    #[inline]
     pub fn native(bytes: &'a [u8]) -> Result<Self> {
         Error::require(!bytes.is_empty(), "the native binary is empty")?;
         Ok(Self::new(bytes, ZE_MODULE_FORMAT_NATIVE))
@@ -54,6 +56,7 @@ impl<'a> Code<'a> {
     }
 
     /// Adds options for the compiler, such as `-ze-opt-large-register-file`.
+    #[inline]
     pub fn options(mut self, options: &str) -> Self {
         if !self.options.is_empty() {
             self.options.push(' ');

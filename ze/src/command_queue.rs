@@ -21,6 +21,7 @@ impl Context {
     /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for another driver's engine, or
     /// the driver's failure.
     #[doc(alias = "zeCommandQueueCreate")]
+    #[inline]
     pub fn command_queue(&self, engine: Engine) -> Result<CommandQueue> {
         self.check_device(engine.device())?;
         let (device, description) = (engine.device().as_raw(), engine.description(0));
@@ -43,6 +44,7 @@ impl CommandQueue {
     ///
     /// `raw` must be null or a live queue of this context and engine, and `ownership` must hold.
     /// An owned queue must be idle and have no fence.
+    #[inline]
     pub unsafe fn from_raw(
         context: &Context,
         engine: Engine,
@@ -56,6 +58,7 @@ impl CommandQueue {
     }
 
     /// The C handle, lent for as long as the queue lives.
+    #[inline]
     pub fn as_raw(&self) -> sys::ze_command_queue_handle_t {
         self.0.as_raw()
     }
@@ -63,16 +66,19 @@ impl CommandQueue {
     /// Gives the C handle away. Destroy it after its clones and the lists that it ran, and before
     /// its context.
     #[must_use]
+    #[inline]
     pub fn into_raw(self) -> sys::ze_command_queue_handle_t {
         self.0.disown()
     }
 
     /// The context that it belongs to.
+    #[inline]
     pub fn context(&self) -> &Context {
         &self.0.parent.0
     }
 
     /// The engine that it runs lists on.
+    #[inline]
     pub fn engine(&self) -> Engine {
         self.0.parent.1
     }
@@ -99,6 +105,7 @@ impl CommandQueue {
         Ok(Fence(&mut list.inner))
     }
 
+    #[inline]
     pub(crate) fn wait(&self, nanos: u64) -> Result<()> {
         // SAFETY: the handle is live.
         unsafe { call!(self.0.loader(), zeCommandQueueSynchronize(self.as_raw(), nanos)) }

@@ -29,6 +29,7 @@ impl ContextBuilder {
     ///
     /// It also builds SPIR-V with `-ze-opt-greater-than-4GB-buffer-required`, without which
     /// kernels give wrong results on such buffers. A native binary must have been built so.
+    #[inline]
     pub fn large_allocations(self, allow: bool) -> Self {
         Self { large_allocations: allow, ..self }
     }
@@ -40,6 +41,7 @@ impl ContextBuilder {
     /// One that [is unsupported](Error::is_unsupported) if the driver has no large allocations
     /// and they were asked for, or the driver's failure.
     #[doc(alias = "zeContextCreate")]
+    #[inline]
     pub fn build(self) -> Result<Context> {
         self.check()?;
         let (driver, description) = (self.driver, sys::ze_context_desc_t::default());
@@ -61,6 +63,7 @@ impl ContextBuilder {
     ///
     /// `raw` must be null or a live context of this driver, and `ownership` must hold. If the
     /// context was made for only some devices, no other may be used with it.
+    #[inline]
     pub unsafe fn import(
         self,
         raw: sys::ze_context_handle_t,
@@ -97,11 +100,13 @@ impl Context {
     /// # Errors
     ///
     /// The driver's failure.
+    #[inline]
     pub fn new(driver: Driver) -> Result<Self> {
         Self::builder(driver).build()
     }
 
     /// Starts describing a context.
+    #[inline]
     pub fn builder(driver: Driver) -> ContextBuilder {
         ContextBuilder { driver, large_allocations: false }
     }
@@ -115,6 +120,7 @@ impl Context {
     /// # Safety
     ///
     /// As [`ContextBuilder::import`].
+    #[inline]
     pub unsafe fn from_raw(
         driver: Driver,
         raw: sys::ze_context_handle_t,
@@ -132,11 +138,13 @@ impl Context {
 
     /// Gives the C handle away. Destroy it only after its clones and everything made from it.
     #[must_use]
+    #[inline]
     pub fn into_raw(self) -> sys::ze_context_handle_t {
         self.0.disown()
     }
 
     /// The driver that made it.
+    #[inline]
     pub fn driver(&self) -> Driver {
         self.0.parent.driver
     }
@@ -147,6 +155,7 @@ impl Context {
     ///
     /// [`Error::Call`] with `DEVICE_LOST`, after which all of its objects are dead.
     #[doc(alias = "zeContextGetStatus")]
+    #[inline]
     pub fn status(&self) -> Result<()> {
         // SAFETY: the handle is live.
         unsafe { call!(self.loader(), zeContextGetStatus(self.as_raw())) }

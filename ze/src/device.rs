@@ -24,6 +24,7 @@ impl Device {
     /// # Safety
     ///
     /// `raw` must be null, or the handle of a device or sub-device of `driver`.
+    #[inline]
     pub unsafe fn from_raw(driver: Driver, raw: sys::ze_device_handle_t) -> Option<Self> {
         // SAFETY: the caller vouches for the handle, and devices are never destroyed.
         unsafe { Handle::new(raw) }.map(|handle| Self { driver, handle })
@@ -36,6 +37,7 @@ impl Device {
     }
 
     /// The driver that serves this device.
+    #[inline]
     pub fn driver(self) -> Driver {
         self.driver
     }
@@ -46,6 +48,7 @@ impl Device {
     ///
     /// [`Error::Call`] with `DEVICE_LOST` if it hung, was reset or was removed.
     #[doc(alias = "zeDeviceGetStatus")]
+    #[inline]
     pub fn status(self) -> Result<()> {
         // SAFETY: the handle is live.
         unsafe { call!(self.loader(), zeDeviceGetStatus(self.as_raw())) }
@@ -57,6 +60,7 @@ impl Device {
     ///
     /// One that [is unsupported](Error::is_unsupported), or the driver's failure.
     #[doc(alias = "zeDeviceGetGlobalTimestamps")]
+    #[inline]
     pub fn timestamps(self) -> Result<Timestamps> {
         let (mut host, mut device) = (0, 0);
         // SAFETY: the handle is live, and both values are writable.

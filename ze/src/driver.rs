@@ -37,6 +37,7 @@ impl Driver {
     /// # Safety
     ///
     /// `raw` must be null, or a driver handle from the same library as `loader`.
+    #[inline]
     pub unsafe fn from_raw(loader: Loader, raw: sys::ze_driver_handle_t) -> Option<Self> {
         // SAFETY: the caller vouches for the handle, and drivers are never destroyed.
         let handle = unsafe { Handle::new(raw) }?;
@@ -46,11 +47,13 @@ impl Driver {
     }
 
     /// The C handle, which is valid until the process begins to exit.
+    #[inline]
     pub fn as_raw(self) -> sys::ze_driver_handle_t {
         self.handle.as_raw()
     }
 
     /// The loader that serves this driver.
+    #[inline]
     pub fn loader(self) -> Loader {
         self.loader
     }
@@ -61,6 +64,7 @@ impl Driver {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceGet")]
+    #[inline]
     pub fn devices(self) -> Result<Vec<Device>> {
         let handles = self.handle.list(function!(self.loader, zeDeviceGet))?;
         // SAFETY: this driver has just given these handles.
@@ -73,6 +77,7 @@ impl Driver {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDriverGetApiVersion")]
+    #[inline]
     pub fn api_version(self) -> Result<ApiVersion> {
         self.handle.query(function!(self.loader, zeDriverGetApiVersion)).map(ApiVersion::from_raw)
     }
@@ -83,6 +88,7 @@ impl Driver {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDriverGetProperties")]
+    #[inline]
     pub fn version(self) -> Result<DriverVersion> {
         let raw = self.handle.query(function!(self.loader, zeDriverGetProperties))?.driverVersion;
         let first = self.devices().ok().and_then(|devices| devices.first()?.properties().ok());
@@ -97,6 +103,7 @@ impl Driver {
     /// # Errors
     ///
     /// The driver's failure.
+    #[inline]
     pub fn uuid(self) -> Result<Option<Uuid>> {
         let properties = self.handle.query(function!(self.loader, zeDriverGetProperties))?;
         Ok(Uuid::from_bytes(properties.uuid.id))
@@ -108,6 +115,7 @@ impl Driver {
     ///
     /// One that [is unsupported](Error::is_unsupported) from any other driver, or an old one.
     #[doc(alias = "zeIntelGetDriverVersionString")]
+    #[inline]
     pub fn intel_version(self) -> Result<IntelDriverVersion> {
         type GetText = unsafe extern "C" fn(*mut c_void, *mut c_char, *mut usize) -> u32;
         let address = self.extension_function(c"zeIntelGetDriverVersionString")?;
@@ -135,6 +143,7 @@ impl Driver {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDriverGetExtensionProperties")]
+    #[inline]
     pub fn extensions(self) -> Result<Vec<Extension>> {
         let raw = self.handle.list(function!(self.loader, zeDriverGetExtensionProperties))?;
         let extensions = raw.iter().map(|extension| Extension {
@@ -149,6 +158,7 @@ impl Driver {
     /// # Errors
     ///
     /// The driver's failure.
+    #[inline]
     pub fn has_extension(self, name: &str) -> Result<bool> {
         Ok(self.extensions()?.iter().any(|extension| extension.name == name))
     }
@@ -162,6 +172,7 @@ impl Driver {
     ///
     /// One that [is unsupported](Error::is_unsupported) if there is no such function.
     #[doc(alias = "zeDriverGetExtensionFunctionAddress")]
+    #[inline]
     pub fn extension_function(self, name: &CStr) -> Result<NonNull<c_void>> {
         let query = function!(self.loader, zeDriverGetExtensionFunctionAddress);
         let mut address = ptr::null_mut();
@@ -177,6 +188,7 @@ impl Driver {
     ///
     /// One that [is unsupported](Error::is_unsupported) before API 1.6, or the driver's failure.
     #[doc(alias = "zeDriverGetLastErrorDescription")]
+    #[inline]
     pub fn last_error(self) -> Result<Option<String>> {
         let text = self.handle.query(function!(self.loader, zeDriverGetLastErrorDescription));
         let text = NonNull::new(text.map_err(Error::of_optional_function)?.cast_mut());
@@ -185,6 +197,7 @@ impl Driver {
         Ok(copy.filter(|text| !text.is_empty()).map(String::from))
     }
 
+    #[inline]
     pub(crate) fn unwrapped_handle(self) -> Result<*mut c_void> {
         let (wrapped, mut own) = (self.as_raw().cast(), ptr::null_mut());
         // SAFETY: the handle is live and of the stated type, and `own` is writable.

@@ -1,7 +1,7 @@
 //! Where on a device commands run.
 
 use crate::sys::*;
-use crate::{Device, Error, QueueGroup, QueueGroupFlags, Result};
+use crate::{Device, Error, QueueGroup, QueueGroupFlags, Result, Timer};
 
 /// How a queue's work ranks against other work on its engine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -24,6 +24,7 @@ pub struct Engine {
     group: QueueGroup,
     index: u32,
     priority: Priority,
+    pub(crate) kernel_timer: Option<Timer>,
 }
 
 impl Device {
@@ -32,6 +33,7 @@ impl Device {
     /// # Errors
     ///
     /// [`Error::InvalidArgument`] if the device has none, or the driver's failure.
+    #[inline]
     pub fn compute_engine(self) -> Result<Engine> {
         let groups = self.queue_groups()?;
         let group = groups.iter().find(|it| it.flags.contains(QueueGroupFlags::COMPUTE));
@@ -43,6 +45,7 @@ impl Device {
     /// # Errors
     ///
     /// As [`compute_engine`](Self::compute_engine).
+    #[inline]
     pub fn copy_engine(self) -> Result<Engine> {
         let groups = self.queue_groups()?;
         let copying = groups.iter().filter(|it| it.flags.contains(QueueGroupFlags::COPY));
@@ -54,6 +57,7 @@ impl Device {
     /// # Errors
     ///
     /// As [`compute_engine`](Self::compute_engine).
+    #[inline]
     pub fn engine(self, ordinal: u32, index: u32) -> Result<Engine> {
         Engine::new(self, self.queue_groups()?.get(ordinal as usize), index)
     }
@@ -63,11 +67,13 @@ impl Engine {
     fn new(device: Device, group: Option<&QueueGroup>, index: u32) -> Result<Self> {
         let group = group.filter(|group| index < group.queues);
         let group = *group.ok_or(Error::invalid("the device has no such engine"))?;
-        Ok(Self { device, group, index, priority: Priority::Normal })
+        let kernel_timer = device.properties()?.kernel_timer;
+        Ok(Self { device, group, index, priority: Priority::Normal, kernel_timer })
     }
 
     /// The same engine, for queues and immediate lists of another priority.
     #[must_use]
+    #[inline]
     pub fn with_priority(self, priority: Priority) -> Self {
         Self { priority, ..self }
     }
@@ -85,6 +91,7 @@ impl Engine {
     }
 
     /// Its place in the group.
+    #[inline]
     pub fn index(&self) -> u32 {
         self.index
     }

@@ -82,6 +82,7 @@ impl Event {
     ///
     /// `raw` must be null or a live, host-visible event of `context` whose pool outlives it, and
     /// `ownership` must hold. No other code may use it during a call that takes `&mut` of it.
+    #[inline]
     pub unsafe fn from_raw(
         context: &Context,
         flags: EventPoolFlags,
@@ -116,6 +117,7 @@ impl Event {
     /// Gives the C handle away, with its slot. Destroy it after the lists that name it, and
     /// before its pool.
     #[must_use]
+    #[inline]
     pub fn into_raw(self) -> ze_event_handle_t {
         if let Some(slot) = &self.object.parent.1 {
             slot.is_reusable.store(false, Ordering::Relaxed);
@@ -129,6 +131,7 @@ impl Event {
     ///
     /// The driver's failure.
     #[doc(alias = "zeEventHostSignal")]
+    #[inline]
     pub fn signal(&self) -> Result<()> {
         // SAFETY: the handle is live, and any thread may signal it.
         unsafe { call!(self.object.loader(), zeEventHostSignal(self.as_raw())) }
@@ -140,6 +143,7 @@ impl Event {
     ///
     /// The driver's failure.
     #[doc(alias = "zeEventHostReset")]
+    #[inline]
     pub fn reset(&mut self) -> Result<()> {
         // SAFETY: the handle is live.
         unsafe { call!(self.object.loader(), zeEventHostReset(self.as_raw())) }
@@ -151,6 +155,7 @@ impl Event {
     ///
     /// The driver's failure.
     #[doc(alias = "zeEventQueryStatus")]
+    #[inline]
     pub fn is_signaled(&self) -> Result<bool> {
         // SAFETY: the handle is live, and any thread may query it.
         is_ready(unsafe { call!(self.object.loader(), zeEventQueryStatus(self.as_raw())) })
@@ -162,6 +167,7 @@ impl Event {
     ///
     /// The driver's failure.
     #[doc(alias = "zeEventHostSynchronize")]
+    #[inline]
     pub fn wait(&self) -> Result<()> {
         self.wait_nanos(FOREVER)
     }
@@ -171,10 +177,12 @@ impl Event {
     /// # Errors
     ///
     /// The driver's failure.
+    #[inline]
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         is_ready(self.wait_nanos(nanos(timeout)))
     }
 
+    #[inline]
     fn wait_nanos(&self, nanos: u64) -> Result<()> {
         // SAFETY: the handle is live, and any thread may wait for it.
         unsafe { call!(self.object.loader(), zeEventHostSynchronize(self.as_raw(), nanos)) }
@@ -187,6 +195,7 @@ impl Event {
     /// [`Error::InvalidArgument`] if its pool lacks [`EventPoolFlags::KERNEL_TIMESTAMP`], or it
     /// was given to no command on a device with a timer; or the driver's failure.
     #[doc(alias = "zeEventQueryKernelTimestamp")]
+    #[inline]
     pub fn timing(&mut self) -> Result<Option<Timing>> {
         let is_timed = self.flags.contains(EventPoolFlags::KERNEL_TIMESTAMP);
         Error::require(is_timed, "the event's pool lacks KERNEL_TIMESTAMP")?;

@@ -59,6 +59,7 @@ impl Context {
     ///
     /// [`Error::InvalidArgument`] unless `capacity` is from 1 to 2²⁰, or the driver's failure.
     #[doc(alias = "zeEventPoolCreate")]
+    #[inline]
     pub fn event_pool(&self, capacity: u32, flags: EventPoolFlags) -> Result<EventPool> {
         check(capacity, flags)?;
         let description = ze_event_pool_desc_t {
@@ -86,6 +87,7 @@ impl EventPool {
     ///
     /// `raw` must be null or a live, host-visible pool of `context` with these flags, whose first
     /// `capacity` slots are free, and `ownership` must hold. No other code may create events in it.
+    #[inline]
     pub unsafe fn from_raw(
         context: &Context,
         capacity: u32,
@@ -103,12 +105,14 @@ impl EventPool {
     }
 
     /// The C handle, lent for as long as the pool lives.
+    #[inline]
     pub fn as_raw(&self) -> ze_event_pool_handle_t {
         self.0.as_raw()
     }
 
     /// Gives the C handle away. Destroy it after its clones and events, and before its context.
     #[must_use]
+    #[inline]
     pub fn into_raw(self) -> ze_event_pool_handle_t {
         self.0.disown()
     }
@@ -120,6 +124,7 @@ impl EventPool {
     /// [`Error::Busy`] if every slot holds an event, or the driver's failure. A dropped event
     /// keeps its slot until the lists that name it have let go of it.
     #[doc(alias = "zeEventCreate")]
+    #[inline]
     pub fn event(&self) -> Result<Event> {
         let Shared { context, flags, free_slots } = &*self.0.parent;
         let mut free_slots = free_slots.lock();

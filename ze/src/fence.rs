@@ -26,6 +26,7 @@ impl Fence<'_> {
     ///
     /// The driver's failure. The buffers then stay busy, unless the device was lost.
     #[doc(alias("zeFenceHostSynchronize", "zeCommandQueueSynchronize"))]
+    #[inline]
     pub fn wait(self) -> Result<()> {
         self.0.wait(FOREVER)
     }
@@ -35,6 +36,7 @@ impl Fence<'_> {
     /// # Errors
     ///
     /// As [`wait`](Self::wait).
+    #[inline]
     pub fn wait_timeout(&mut self, timeout: Duration) -> Result<bool> {
         is_ready(self.0.wait(nanos(timeout)))
     }
@@ -45,11 +47,13 @@ impl Fence<'_> {
     ///
     /// As [`wait`](Self::wait).
     #[doc(alias = "zeFenceQueryStatus")]
+    #[inline]
     pub fn is_signaled(&mut self) -> Result<bool> {
         is_ready(self.0.wait(0))
     }
 
     /// The C handle, to wait on. It is lent until the list is next submitted or dropped.
+    #[inline]
     pub fn as_raw(&self) -> sys::ze_fence_handle_t {
         self.0.raw_fence()
     }

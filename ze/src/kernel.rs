@@ -65,6 +65,7 @@ impl Module {
     ///
     /// The driver's failure, such as `INVALID_KERNEL_NAME`.
     #[doc(alias = "zeKernelCreate")]
+    #[inline]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let name = c_text(name)?;
         let description = ze_kernel_desc_t { pKernelName: name.as_ptr(), ..Default::default() };
@@ -89,6 +90,7 @@ impl Kernel {
     ///
     /// `raw` must be null or a live kernel of `module`, and `ownership` must hold. No other code
     /// may use it during a call that takes `&mut` of it.
+    #[inline]
     pub unsafe fn from_raw(
         module: &Module,
         raw: ze_kernel_handle_t,
@@ -128,11 +130,13 @@ impl Kernel {
     /// Gives the C handle away, but not the buffers that are its arguments. Destroy it after the
     /// lists that launch it, and before its module.
     #[must_use]
+    #[inline]
     pub fn into_raw(self) -> ze_kernel_handle_t {
         self.object.disown()
     }
 
     /// The module that it is part of.
+    #[inline]
     pub fn module(&self) -> &Module {
         &self.object.parent
     }
@@ -143,6 +147,7 @@ impl Kernel {
     ///
     /// [`Error::InvalidArgument`] for 0, or the driver's `INVALID_GROUP_SIZE_DIMENSION`.
     #[doc(alias = "zeKernelSetGroupSize")]
+    #[inline]
     pub fn set_group_size(&mut self, [x, y, z]: [u32; 3]) -> Result<()> {
         let total = x.checked_mul(y).and_then(|plane| plane.checked_mul(z));
         Error::require(matches!(total, Some(1..)), "the group is empty or above 2³² items")?;
@@ -156,6 +161,7 @@ impl Kernel {
     ///
     /// [`Error::InvalidArgument`] for 0, or the driver's failure.
     #[doc(alias = "zeKernelSuggestGroupSize")]
+    #[inline]
     pub fn suggest_group_size(&mut self, items: [u32; 3]) -> Result<[u32; 3]> {
         Error::require(!items.contains(&0), "there are no work-items")?;
         let (function, mut size) = (function!(self.loader(), zeKernelSuggestGroupSize), [0; 3]);
@@ -174,6 +180,7 @@ impl Kernel {
     ///
     /// The driver's failure.
     #[doc(alias = "zeKernelSuggestMaxCooperativeGroupCount")]
+    #[inline]
     pub fn max_cooperative_groups(&mut self) -> Result<u32> {
         let mut count = 0;
         // SAFETY: the handle is live, and the count is writable.
@@ -189,6 +196,7 @@ impl Kernel {
     ///
     /// One that [is unsupported](Error::is_unsupported), or the driver's failure.
     #[doc(alias = "zeKernelSetGlobalOffsetExp")]
+    #[inline]
     pub fn set_global_offset(&mut self, [x, y, z]: [u32; 3]) -> Result<()> {
         // SAFETY: the handle is live, and no other thread has it.
         unsafe { call!(self.loader(), zeKernelSetGlobalOffsetExp(self.as_raw(), x, y, z)) }
@@ -202,6 +210,7 @@ impl Kernel {
     ///
     /// The driver's failure.
     #[doc(alias = "zeKernelSetIndirectAccess")]
+    #[inline]
     pub fn set_indirect_access(&mut self, access: IndirectAccess) -> Result<()> {
         // SAFETY: the handle is live, and no other thread has it.
         unsafe { call!(self.loader(), zeKernelSetIndirectAccess(self.as_raw(), access.bits())) }
@@ -213,6 +222,7 @@ impl Kernel {
     ///
     /// The driver's failure.
     #[doc(alias = "zeKernelGetIndirectAccess")]
+    #[inline]
     pub fn indirect_access(&self) -> Result<IndirectAccess> {
         let mut bits = 0;
         // SAFETY: the handle is live, and the flags are writable.
@@ -226,6 +236,7 @@ impl Kernel {
     ///
     /// One that [is unsupported](Error::is_unsupported), or the driver's failure.
     #[doc(alias = "zeKernelSetCacheConfig")]
+    #[inline]
     pub fn set_cache_preference(&mut self, preference: CachePreference) -> Result<()> {
         let flags = match preference {
             CachePreference::None => 0,

@@ -89,6 +89,7 @@ impl Context {
     /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for another driver's engine, or
     /// the driver's failure.
     #[doc(alias = "zeCommandListCreate")]
+    #[inline]
     pub fn command_list(&self, engine: Engine, order: Order) -> Result<CommandList<Open>> {
         let is_native = self.orders_natively(engine, order, ApiVersion::new(1, 9))?;
         let description = ze_command_list_desc_t {
@@ -113,6 +114,7 @@ impl Context {
     /// As [`command_list`](Self::command_list), or one that
     /// [is unsupported](crate::Error::is_unsupported) before API 1.6, which cannot wait for one.
     #[doc(alias = "zeCommandListCreateImmediate")]
+    #[inline]
     pub fn immediate_list(&self, engine: Engine, order: Order) -> Result<CommandList<Immediate>> {
         let is_native = self.orders_natively(engine, order, ApiVersion::new(1, 7))?;
         let flags = if is_native { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 };
@@ -141,6 +143,7 @@ impl Context {
 
 impl<S: State> CommandList<S> {
     /// The C handle, lent for as long as the list lives.
+    #[inline]
     pub fn as_raw(&self) -> ze_command_list_handle_t {
         self.inner.as_raw()
     }
@@ -149,16 +152,19 @@ impl<S: State> CommandList<S> {
     ///
     /// What the list still keeps alive is leaked, so wait for it or reset it first.
     #[must_use]
+    #[inline]
     pub fn into_raw(self) -> ze_command_list_handle_t {
         self.inner.into_raw()
     }
 
     /// The context that it belongs to.
+    #[inline]
     pub fn context(&self) -> &Context {
         self.inner.context()
     }
 
     /// The engine that it was made for.
+    #[inline]
     pub fn engine(&self) -> Engine {
         self.inner.engine
     }
@@ -185,6 +191,7 @@ impl<S: Recording> CommandList<S> {
     /// `raw` must be null or a live list of this context, engine and state, and `ownership` must
     /// hold. No other code may use it during a call on the wrapper. Other code may run the
     /// commands given here only while the wrapper lives and the host has no guard of their buffers.
+    #[inline]
     pub unsafe fn from_raw(
         context: &Context,
         engine: Engine,
@@ -205,6 +212,7 @@ impl CommandList<Open> {
     ///
     /// The driver's failure, which destroys the list.
     #[doc(alias = "zeCommandListClose")]
+    #[inline]
     pub fn close(mut self) -> Result<CommandList<Closed>> {
         self.inner.close().map(|()| self.into_state())
     }
@@ -212,6 +220,7 @@ impl CommandList<Open> {
 
 impl CommandList<Closed> {
     /// The fence of its last run, unless a wait has already seen that end.
+    #[inline]
     pub fn fence(&mut self) -> Option<Fence<'_>> {
         (self.inner.progress != Progress::Idle).then_some(Fence(&mut self.inner))
     }
@@ -222,6 +231,7 @@ impl CommandList<Closed> {
     ///
     /// The driver's failure, which drops the list.
     #[doc(alias = "zeCommandListReset")]
+    #[inline]
     pub fn reset(mut self) -> Result<CommandList<Open>> {
         self.inner.reset().map(|()| self.into_state())
     }
@@ -234,6 +244,7 @@ impl CommandList<Immediate> {
     ///
     /// The driver's failure. The buffers then stay busy, unless the device was lost.
     #[doc(alias = "zeCommandListHostSynchronize")]
+    #[inline]
     pub fn wait(&mut self) -> Result<()> {
         self.inner.wait(FOREVER)
     }
@@ -243,6 +254,7 @@ impl CommandList<Immediate> {
     /// # Errors
     ///
     /// As [`wait`](Self::wait).
+    #[inline]
     pub fn wait_timeout(&mut self, timeout: Duration) -> Result<bool> {
         is_ready(self.inner.wait(nanos(timeout)))
     }
@@ -252,6 +264,7 @@ impl CommandList<Immediate> {
     /// # Errors
     ///
     /// As [`wait`](Self::wait).
+    #[inline]
     pub fn is_finished(&mut self) -> Result<bool> {
         is_ready(self.inner.wait(0))
     }

@@ -40,6 +40,7 @@ impl Context {
     /// The code must be valid SPIR-V or an undamaged native binary, and the options must be ones
     /// that the compiler documents. Drivers parse these in this process and trust them.
     #[doc(alias("zeModuleCreate", "zeModuleBuildLogGetString", "zeModuleBuildLogDestroy"))]
+    #[inline]
     pub unsafe fn module(&self, device: Device, code: &Code<'_>) -> Result<Module> {
         self.check_device(device)?;
         let is_large = self.has_large_allocations() && code.format == ZE_MODULE_FORMAT_IL_SPIRV;
@@ -81,6 +82,7 @@ impl Context {
 ///
 /// # Safety
 /// `log` is null or live, and is not used again.
+#[inline]
 unsafe fn take_log(loader: Loader, log: ze_module_build_log_handle_t) -> String {
     if log.is_null() {
         return String::new();
@@ -103,6 +105,7 @@ impl Module {
     /// # Safety
     ///
     /// `raw` must be null or a live module of this context and device, and `ownership` must hold.
+    #[inline]
     pub unsafe fn from_raw(
         context: &Context,
         device: Device,
@@ -129,27 +132,32 @@ impl Module {
     }
 
     /// The C handle, lent for as long as the module lives.
+    #[inline]
     pub fn as_raw(&self) -> ze_module_handle_t {
         self.0.as_raw()
     }
 
     /// Gives the C handle away. Destroy it after its clones and kernels, and before its context.
     #[must_use]
+    #[inline]
     pub fn into_raw(self) -> ze_module_handle_t {
         self.0.disown()
     }
 
     /// The context that it belongs to.
+    #[inline]
     pub fn context(&self) -> &Context {
         &self.0.parent.context
     }
 
     /// The device that it was built for.
+    #[inline]
     pub fn device(&self) -> Device {
         self.0.parent.device
     }
 
     /// The compiler's warnings. They may hold any character.
+    #[inline]
     pub fn build_log(&self) -> &str {
         &self.0.parent.log
     }
@@ -160,6 +168,7 @@ impl Module {
     ///
     /// The driver's failure.
     #[doc(alias = "zeModuleGetKernelNames")]
+    #[inline]
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         // SAFETY: the handle is live, and `names` is null or holds `count` pointers.
         let names = function!(self.0.loader(), zeModuleGetKernelNames)
@@ -175,6 +184,7 @@ impl Module {
     ///
     /// The driver's failure, or [`Error::InvalidReply`] above 1 GiB.
     #[doc(alias = "zeModuleGetNativeBinary")]
+    #[inline]
     pub fn native_binary(&self) -> Result<Vec<u8>> {
         // SAFETY: the handle is live, and `out` is null or holds `size` bytes.
         function!(self.0.loader(), zeModuleGetNativeBinary)
@@ -187,6 +197,7 @@ impl Module {
     ///
     /// The driver's failure.
     #[doc(alias = "zeModuleGetProperties")]
+    #[inline]
     pub fn has_imports(&self) -> Result<bool> {
         let mut raw = ze_module_properties_t::default();
         // SAFETY: the handle is live, and the structure is tagged.
@@ -200,6 +211,7 @@ impl Module {
     ///
     /// The driver's failure, such as `INVALID_GLOBAL_NAME`.
     #[doc(alias = "zeModuleGetGlobalPointer")]
+    #[inline]
     pub fn global(&self, name: &str) -> Result<DeviceBuffer<u8>> {
         let (name, mut bytes) = (c_text(name)?, 0);
         // SAFETY: the handle is live, the name ends in NUL, and the outputs are writable.

@@ -58,6 +58,7 @@ impl Context {
     /// # Errors
     ///
     /// Those of [`command_list`](Self::command_list) or [`immediate_list`](Self::immediate_list).
+    #[inline]
     pub fn queue(&self, device: Device, submission: Submission) -> Result<Queue> {
         let engine = device.compute_engine()?;
         if submission == Submission::Immediate {
@@ -73,16 +74,19 @@ impl Context {
 
 impl Queue {
     /// The context that it belongs to.
+    #[inline]
     pub fn context(&self) -> &Context {
         self.list.context()
     }
 
     /// The device that it runs on.
+    #[inline]
     pub fn device(&self) -> Device {
         self.list.engine.device()
     }
 
     /// How it gives commands to the driver.
+    #[inline]
     pub fn submission(&self) -> Submission {
         if self.batches.is_some() { Submission::Batched } else { Submission::Immediate }
     }
@@ -164,6 +168,7 @@ impl Queue {
     ///
     /// The driver's failure, after which the commands may not have run. If their buffers are
     /// still busy, call it again.
+    #[inline]
     pub fn finish(&mut self) -> Result<()> {
         let Some(Batches { queue, stage }) = &mut self.batches else {
             return self.list.wait(FOREVER);

@@ -23,21 +23,25 @@ impl Timer {
     }
 
     /// The counter's rate, in hertz.
+    #[inline]
     pub fn ticks_per_second(self) -> u64 {
         (u128::from(self.ticks) * u128::from(NANOS_PER_SECOND) / u128::from(self.nanos)) as u64
     }
 
     /// The counter's width, from 1 to 64 bits.
+    #[inline]
     pub fn valid_bits(self) -> u32 {
         self.valid_bits
     }
 
     /// The ticks from `start` to `end`, allowing for one wrap of the counter.
+    #[inline]
     pub fn ticks_between(self, start: u64, end: u64) -> u64 {
         end.wrapping_sub(start) & u64::MAX >> (64 - self.valid_bits)
     }
 
     /// The length of a number of ticks, rounded down to a nanosecond.
+    #[inline]
     pub fn duration(self, ticks: u64) -> Duration {
         let nanos = u128::from(ticks) * u128::from(self.nanos) / u128::from(self.ticks);
         let second = u128::from(NANOS_PER_SECOND);
@@ -46,6 +50,7 @@ impl Timer {
     }
 
     /// The time from `start` to `end`, allowing for one wrap of the counter.
+    #[inline]
     pub fn elapsed(self, start: u64, end: u64) -> Duration {
         self.duration(self.ticks_between(start, end))
     }

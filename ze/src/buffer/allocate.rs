@@ -67,6 +67,7 @@ impl Context {
         Ok(unsafe { Buffer::new(allocation, len) })
     }
 
+    #[inline]
     fn allocate(&self, request: Request, bytes: usize, alignment: usize) -> Result<Allocation> {
         let device = match request {
             Request::Host => None,

@@ -115,6 +115,7 @@ impl Allocation {
         self.begin(user).map(|()| Turn(self, user))
     }
 
+    #[inline]
     fn try_release(&mut self) -> bool {
         let (loader, context, address) =
             (self.context.loader(), self.context.as_raw(), self.address());

@@ -44,6 +44,7 @@ impl<T: Plain, P: HostVisible> Buffer<T, P> {
     /// # Errors
     ///
     /// [`Error::Busy`](crate::Error::Busy) if work that uses the buffer was not waited for.
+    #[inline]
     pub fn read(&self) -> Result<ReadGuard<'_, T>> {
         self.guard(User::Reader)
     }
@@ -53,6 +54,7 @@ impl<T: Plain, P: HostVisible> Buffer<T, P> {
     /// # Errors
     ///
     /// As [`read`](Self::read).
+    #[inline]
     pub fn write(&mut self) -> Result<WriteGuard<'_, T>> {
         self.guard(User::Writer).map(|guard| WriteGuard(guard, PhantomData))
     }

@@ -32,6 +32,7 @@ impl IpcExport {
     ///
     /// With older Linux drivers the first four bytes are a file descriptor. Pass it over a Unix
     /// socket, and put the receiver's number in its place.
+    #[inline]
     pub fn to_bytes(&self) -> [u8; 64] {
         self.handle.data.map(|byte| byte.to_ne_bytes()[0])
     }
@@ -63,6 +64,7 @@ impl<T: Plain> DeviceBuffer<T> {
     ///
     /// [`Error::InvalidArgument`] if it is not the start of an allocation, or the driver's failure.
     #[doc(alias = "zeMemGetIpcHandle")]
+    #[inline]
     pub fn export(&self) -> Result<IpcExport> {
         let (context, address) = (self.context(), self.allocation.address());
         let is_whole = self.properties()?.addresses.start == address.addr();
@@ -116,6 +118,7 @@ impl Driver {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDriverGetIpcProperties")]
+    #[inline]
     pub fn ipc_flags(self) -> Result<IpcFlags> {
         let raw = self.handle.query(function!(self.loader, zeDriverGetIpcProperties));
         Ok(IpcFlags::from_bits_retain(raw.map_err(Error::of_optional_function)?.flags))

@@ -26,11 +26,13 @@ impl<'a, T: Plain, P: Place> From<&'a Buffer<T, P>> for Slice<'a, T> {
 
 impl<'a, T: Plain> Slice<'a, T> {
     /// The number of elements.
+    #[inline]
     pub fn len(self) -> usize {
         self.len
     }
 
     /// Whether it has no elements.
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.len == 0
     }

@@ -101,6 +101,7 @@ impl Device {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceGetImageProperties")]
+    #[inline]
     pub fn image_properties(self) -> Result<ImageProperties> {
         let raw = self.handle.query(function!(self.loader(), zeDeviceGetImageProperties))?;
         Ok(ImageProperties {
@@ -121,6 +122,7 @@ impl Device {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceGetCommandQueueGroupProperties")]
+    #[inline]
     pub fn queue_groups(self) -> Result<Vec<QueueGroup>> {
         let raw =
             self.handle.list(function!(self.loader(), zeDeviceGetCommandQueueGroupProperties))?;

@@ -12,6 +12,7 @@ impl Device {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceGetSubDevices")]
+    #[inline]
     pub fn sub_devices(self) -> Result<Vec<Device>> {
         let handles = self.handle.list(function!(self.loader(), zeDeviceGetSubDevices))?;
         // SAFETY: the driver has just given these handles.
@@ -27,6 +28,7 @@ impl Device {
     /// [`Error::UnsupportedFeature`] from a driver, and [`Error::MissingSymbol`] from a loader,
     /// older than API 1.7.
     #[doc(alias = "zeDeviceGetRootDevice")]
+    #[inline]
     pub fn root_device(self) -> Result<Option<Device>> {
         let root = self.handle.query(function!(self.loader(), zeDeviceGetRootDevice));
         let root = root.map_err(Error::of_optional_function)?;
@@ -42,6 +44,7 @@ impl Device {
     /// # Errors
     ///
     /// The driver's failure. An unsupported [`Device::root_device`] just means `None`.
+    #[inline]
     pub fn composite_device(self) -> Result<Option<Device>> {
         let Some(card) = self.root_if_known()? else { return Ok(None) };
         Ok(card.component_devices()?.contains(&self).then_some(card))
@@ -52,6 +55,7 @@ impl Device {
     /// # Errors
     ///
     /// The driver's failure. An unsupported [`Device::root_device`] just means none.
+    #[inline]
     pub fn component_devices(self) -> Result<Vec<Device>> {
         let mut tiles = Vec::new();
         for device in self.driver.devices()? {
@@ -73,6 +77,7 @@ impl Driver {
     /// # Errors
     ///
     /// The driver's failure. An unsupported [`Device::root_device`] just means none.
+    #[inline]
     pub fn composite_devices(self) -> Result<Vec<Device>> {
         let roots = self.devices()?.into_iter().filter_map(|tile| tile.root_if_known().transpose());
         let roots: Vec<Device> = roots.collect::<Result<_>>()?;

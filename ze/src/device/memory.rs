@@ -107,6 +107,7 @@ impl Device {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceGetMemoryProperties")]
+    #[inline]
     pub fn memory_properties(self) -> Result<Vec<MemoryProperties>> {
         let raw = self.handle.list(function!(self.loader(), zeDeviceGetMemoryProperties))?;
         let memories = raw.iter().zip(0..).map(|(memory, ordinal)| MemoryProperties {
@@ -124,6 +125,7 @@ impl Device {
     /// # Errors
     ///
     /// The driver's failure.
+    #[inline]
     pub fn total_memory(self) -> Result<TotalMemory> {
         let sizes = self.memory_properties()?.into_iter().map(|memory| memory.total_bytes);
         Ok(TotalMemory {
@@ -138,6 +140,7 @@ impl Device {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceGetMemoryAccessProperties")]
+    #[inline]
     pub fn memory_access_properties(self) -> Result<MemoryAccessProperties> {
         let raw = self.handle.query(function!(self.loader(), zeDeviceGetMemoryAccessProperties))?;
         let access = MemoryAccess::from_bits_retain;
@@ -156,6 +159,7 @@ impl Device {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceGetCacheProperties")]
+    #[inline]
     pub fn cache_properties(self) -> Result<Vec<CacheProperties>> {
         let raw = self.handle.list(function!(self.loader(), zeDeviceGetCacheProperties))?;
         let caches = raw.iter().map(|cache| CacheProperties {
@@ -171,6 +175,7 @@ impl Device {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceGetP2PProperties")]
+    #[inline]
     pub fn peer_properties(self, peer: Device) -> Result<PeerFlags> {
         let mut raw = ze_device_p2p_properties_t::default();
         // A driver would take a foreign handle for one of its own objects.
@@ -193,6 +198,7 @@ impl Device {
     ///
     /// The driver's failure.
     #[doc(alias = "zeDeviceCanAccessPeer")]
+    #[inline]
     pub fn can_access_peer(self, peer: Device) -> Result<bool> {
         let mut answer = 0;
         if self.driver == peer.driver {

@@ -29,6 +29,7 @@ flags! {
 
 impl FpFlags {
     /// Whether the device has the type at all.
+    #[inline]
     pub fn support(self) -> FpSupport {
         if self.is_empty() {
             FpSupport::Unsupported
@@ -113,6 +114,7 @@ impl Device {
     /// # Errors
     ///
     /// The driver's failure.
+    #[inline]
     pub fn fp_config(self) -> Result<FpConfig> {
         Ok(self.module_properties()?.fp_config)
     }

@@ -26,22 +26,26 @@ pub struct PciLink {
 
 impl PciLink {
     /// The generation: 5 for PCIe 5.0.
+    #[inline]
     pub fn generation(self) -> Option<u32> {
         u32::try_from(self.generation).ok().filter(|generation| (1..=15).contains(generation))
     }
 
     /// The number of lanes.
+    #[inline]
     pub fn width(self) -> Option<u32> {
         u32::try_from(self.width).ok().filter(|lanes| (1..=32).contains(lanes))
     }
 
     /// Bytes per second, over all lanes.
+    #[inline]
     pub fn bandwidth(self) -> Option<u64> {
         // One lane of the first generation carries 250 MB/s before overheads.
         u64::try_from(self.bandwidth).ok().filter(|&rate| rate >= 100_000_000)
     }
 
     /// The generation, width and bandwidth, as the driver gave them.
+    #[inline]
     pub fn as_raw(self) -> (i32, i32, i64) {
         (self.generation, self.width, self.bandwidth)
     }
@@ -55,6 +59,7 @@ impl Device {
     /// One that [is unsupported](Error::is_unsupported) if the device has no address, or the
     /// driver or loader is older than API 1.3.
     #[doc(alias = "zeDevicePciGetPropertiesExt")]
+    #[inline]
     pub fn pci_properties(self) -> Result<PciProperties> {
         let raw = self.handle.query(function!(self.loader(), zeDevicePciGetPropertiesExt));
         // Intel's driver, too, says UNINITIALIZED for a device with no address.

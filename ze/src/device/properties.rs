@@ -84,6 +84,7 @@ pub struct DeviceProperties {
 
 impl DeviceProperties {
     /// The most EUs that the device can have. A part with units fused off has fewer.
+    #[inline]
     pub fn max_eus(&self) -> Option<u32> {
         self.slices?.checked_mul(self.subslices_per_slice?)?.checked_mul(self.eus_per_subslice?)
     }
@@ -134,6 +135,7 @@ impl Device {
     /// # Errors
     ///
     /// [`Error::UnsupportedFeature`] without `ZE_extension_device_ip_version`.
+    #[inline]
     pub fn ip_version(self) -> Result<IpVersion> {
         const EXTENSION: &str = "ZE_extension_device_ip_version";
         let mut ip = ze_device_ip_version_ext_t::default();

@@ -63,6 +63,7 @@ impl Kernel {
     /// # Safety
     ///
     /// The argument must be a pointer to local memory.
+    #[inline]
     pub unsafe fn set_local_memory(&mut self, index: u32, bytes: u32) -> Result<()> {
         // SAFETY: the caller vouches for the type, which takes no value.
         unsafe { self.set(index, bytes as usize, ptr::null(), None) }

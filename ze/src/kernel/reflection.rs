@@ -39,6 +39,7 @@ impl Kernel {
     ///
     /// The driver's failure.
     #[doc(alias = "zeKernelGetProperties")]
+    #[inline]
     pub fn properties(&self) -> Result<KernelProperties> {
         let mut raw = ze_kernel_properties_t::default();
         // SAFETY: the handle is live, and the structure is tagged.
@@ -63,6 +64,7 @@ impl Kernel {
     ///
     /// The driver's failure.
     #[doc(alias = "zeKernelGetName")]
+    #[inline]
     pub fn name(&self) -> Result<String> {
         // SAFETY: the handle is live, and `out` is null or holds `size` characters.
         function!(self.loader(), zeKernelGetName)
@@ -76,6 +78,7 @@ impl Kernel {
     ///
     /// The driver's failure.
     #[doc(alias = "zeKernelGetSourceAttributes")]
+    #[inline]
     pub fn source_attributes(&self) -> Result<String> {
         function!(self.loader(), zeKernelGetSourceAttributes)
             .size_then_fill(|get, size, mut out| {

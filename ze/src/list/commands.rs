@@ -165,6 +165,7 @@ impl<S: Recording> CommandList<S> {
     ///
     /// Those of every command.
     #[doc(alias = "zeCommandListAppendSignalEvent")]
+    #[inline]
     pub fn signal_event(&mut self, event: &mut Event) -> Result<()> {
         let Append { loader, list, signal, .. } = self.inner.append(Events::NONE.signal(event))?;
         // SAFETY: see the module's note.
@@ -177,6 +178,7 @@ impl<S: Recording> CommandList<S> {
     ///
     /// Those of every command.
     #[doc(alias = "zeCommandListAppendEventReset")]
+    #[inline]
     pub fn reset_event(&mut self, event: &mut Event) -> Result<()> {
         let event = self.inner.hold_event(event)?;
         let Append { loader, list, .. } = self.inner.append(Events::NONE)?;
@@ -190,6 +192,7 @@ impl<S: Recording> CommandList<S> {
     ///
     /// Those of every command.
     #[doc(alias = "zeCommandListAppendWaitOnEvents")]
+    #[inline]
     pub fn wait_for_events(&mut self, events: &[&Event]) -> Result<()> {
         if events.is_empty() {
             return Ok(());

@@ -89,10 +89,11 @@ impl Holdings {
     pub(crate) fn begin_turns(&mut self) -> Result<()> {
         if !self.has_turns {
             for (index, memory) in self.memory.iter().enumerate() {
-                // SAFETY: the turns before this one have just begun, and nothing has run.
-                memory
-                    .begin(User::Device)
-                    .inspect_err(|_| unsafe { end(&self.memory[..index]) })?;
+                if let Err(busy) = memory.begin(User::Device) {
+                    // SAFETY: the turns before this one have just begun, and nothing has run.
+                    unsafe { end(&self.memory[..index]) };
+                    return Err(busy);
+                }
             }
             self.has_turns = true;
         }

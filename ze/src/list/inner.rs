@@ -6,7 +6,7 @@ use crate::call::{call, function};
 use crate::object::{FOREVER, Object, destroyed_by};
 use crate::sys::*;
 use crate::{CommandQueue, Context, Engine, Error, Event, Events, Loader};
-use crate::{Ownership, Result, ResultCode, Timer};
+use crate::{Ownership, Result, ResultCode};
 use alloc::{sync::Arc, vec::Vec};
 use core::mem::{self, ManuallyDrop};
 use core::ptr::{self, NonNull};
@@ -28,7 +28,6 @@ pub(crate) struct List {
     pub(crate) engine: Engine,
     pub(crate) progress: Progress,
     pub(crate) needs_barriers: bool,
-    timer: Option<Timer>,
     /// Room for one command's array of events.
     waits: Vec<RawEvent>,
 }
@@ -76,7 +75,6 @@ impl List {
             engine,
             progress: if is_immediate { Progress::List } else { Progress::Idle },
             needs_barriers: false,
-            timer: engine.device().properties().ok().and_then(|it| it.kernel_timer),
             waits: Vec::with_capacity(16),
         }
     }
@@ -148,6 +146,7 @@ impl List {
         Ok(append)
     }
 
+    #[inline]
     fn order(&mut self, append: &mut Append, events: Events<'_>) -> Result<()> {
         let count = u32::try_from(events.after.len());
         append.count = count.map_err(|_| Error::invalid("there are more than 2³² events"))?;
@@ -161,7 +160,7 @@ impl List {
         }
         if let Some(event) = events.signal {
             append.signal = self.hold_event(event)?;
-            event.timer = self.timer;
+            event.timer = self.engine.kernel_timer;
         }
         if self.needs_barriers {
             let (loader, list, none) = (append.loader, append.list, ptr::null_mut());
@@ -171,11 +170,13 @@ impl List {
         Ok(())
     }
 
+    #[inline]
     pub(crate) fn close(&mut self) -> Result<()> {
         // SAFETY: the list is live and regular.
         unsafe { call!(self.parts.object.loader(), zeCommandListClose(self.as_raw())) }
     }
 
+    #[inline]
     pub(crate) fn reset(&mut self) -> Result<()> {
         self.wait(FOREVER)?;
         // SAFETY: the list is live, regular and not running.
@@ -186,6 +187,7 @@ impl List {
     }
 
     /// The list must be closed.
+    #[inline]
     pub(crate) fn submit(&mut self, queue: &CommandQueue) -> Result<()> {
         self.context().check_same(queue.context())?;
         let place = |engine: Engine| (engine.device(), engine.group().ordinal);
@@ -205,6 +207,7 @@ impl List {
         submitted.inspect_err(|_| _ = self.wait(0))
     }
 
+    #[inline]
     fn fresh_fence(&mut self, queue: &CommandQueue) -> Result<ze_fence_handle_t> {
         let loader = self.parts.object.loader();
         let own = self.parts.fence.as_ref().filter(|it| it.parent.as_raw() == queue.as_raw());
@@ -237,6 +240,7 @@ impl List {
         waited
     }
 
+    #[inline]
     fn ask_driver(&self, nanos: u64) -> Result<()> {
         let (loader, list) = (self.parts.object.loader(), self.as_raw());
         match (self.progress, &self.parts.fence) {

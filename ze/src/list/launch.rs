@@ -86,6 +86,7 @@ impl<S: Recording> CommandList<S> {
     ///
     /// As [`launch`](Self::launch), with at most [`Kernel::max_cooperative_groups`] groups.
     #[doc(alias = "zeCommandListAppendLaunchCooperativeKernel")]
+    #[inline]
     pub unsafe fn launch_cooperative(
         &mut self,
         kernel: &mut Kernel,

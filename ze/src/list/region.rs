@@ -22,6 +22,7 @@ impl<'a, T: Plain> Grid<'a, T> {
     ///
     /// [`Error::InvalidArgument`] if there are too few elements, or the grid has none or is of
     /// 4 GiB or more.
+    #[inline]
     pub fn new(buffer: impl Into<Slice<'a, T>>, size: [u32; 3]) -> Result<Self> {
         let element = size_of::<T>();
         let bytes = size.iter().try_fold(element, |bytes, side| bytes.checked_mul(*side as usize));
@@ -31,6 +32,7 @@ impl<'a, T: Plain> Grid<'a, T> {
     }
 
     /// Moves the corner to this column, row and plane.
+    #[inline]
     pub fn at(self, origin: [u32; 3]) -> Self {
         Self { origin, ..self }
     }

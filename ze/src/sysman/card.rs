@@ -87,6 +87,7 @@ impl Card {
     ///
     /// `raw` must be null, or a handle that `driver` listed. A core device's handle has the same C
     /// type, and is not one: [`Device::sysman`](crate::Device::sysman) finds its card.
+    #[inline]
     pub unsafe fn from_raw(driver: Driver, raw: zes_device_handle_t) -> Option<Self> {
         // SAFETY: the caller vouches for the handle, and cards are never destroyed.
         unsafe { Handle::new(raw) }.map(|handle| Self { driver, handle })
@@ -94,11 +95,13 @@ impl Card {
 
     /// The C handle, which is valid until the process begins to exit. Resetting the card through
     /// it may destroy the handles of its components, which must not be used afterwards.
+    #[inline]
     pub fn as_raw(self) -> zes_device_handle_t {
         self.handle.as_raw()
     }
 
     /// The driver that serves this card.
+    #[inline]
     pub fn driver(self) -> Driver {
         self.driver
     }
@@ -109,6 +112,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDeviceGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<CardProperties> {
         let mut more = zes_device_ext_properties_t::default();
         let mut raw = zes_device_properties_t {
@@ -145,6 +149,7 @@ impl Card {
     /// # Errors
     ///
     /// Those of [any reading](crate::sysman#errors).
+    #[inline]
     pub fn tiles(self) -> Result<Vec<Scope>> {
         let ids = 0..self.properties()?.tile_count;
         Ok(ids.map(|id| Scope { card: self, tile: Some(id) }).collect())
@@ -156,6 +161,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDeviceGetSubDevicePropertiesExp")]
+    #[inline]
     pub fn tile_properties(self) -> Result<Vec<TileProperties>> {
         let raw = read_list!(self, zesDeviceGetSubDevicePropertiesExp)?;
         let tiles = raw.iter().map(|tile| TileProperties {
@@ -171,6 +177,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDeviceGetState")]
+    #[inline]
     pub fn state(self) -> Result<CardState> {
         let raw = read!(self, zesDeviceGetState)?;
         Ok(CardState {

@@ -36,6 +36,7 @@ impl Loader {
     /// `ZES_ENABLE_SYSMAN` is on; [`Error::BrokenLoader`] from loader 1.21.2 with several drivers.
     /// The first answer stands for the life of the process.
     #[doc(alias("zesInit", "zesDriverGet"))]
+    #[inline]
     pub fn sysman_drivers(self) -> Result<Vec<Driver>> {
         self.start_sysman_once(|| {
             if is_switched_on("ZES_ENABLE_SYSMAN") {
@@ -60,6 +61,7 @@ impl Loader {
         })
     }
 
+    #[inline]
     fn init_sysman(self) -> Result<()> {
         let _turn = self.take_turn();
         // SAFETY: `zesInit` may be called at any time, from any thread.
@@ -95,17 +97,20 @@ impl Driver {
     ///
     /// `raw` must be null, or a handle from `zesDriverGet` in the same library as `loader`. A core
     /// driver's handle has the same C type, and is not one.
+    #[inline]
     pub unsafe fn from_raw(loader: Loader, raw: sys::zes_driver_handle_t) -> Option<Self> {
         // SAFETY: the caller vouches for the handle, and drivers are never destroyed.
         unsafe { Handle::new(raw) }.map(|handle| Self { loader, handle })
     }
 
     /// The C handle, which is valid until the process begins to exit.
+    #[inline]
     pub fn as_raw(self) -> sys::zes_driver_handle_t {
         self.handle.as_raw()
     }
 
     /// The loader that serves this driver.
+    #[inline]
     pub fn loader(self) -> Loader {
         self.loader
     }
@@ -117,6 +122,7 @@ impl Driver {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDeviceGet")]
+    #[inline]
     pub fn cards(self) -> Result<Vec<Card>> {
         let handles = read_list!(self, zesDeviceGet)?;
         // SAFETY: this driver has just given these handles.
@@ -129,6 +135,7 @@ impl Driver {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDriverGetExtensionProperties")]
+    #[inline]
     pub fn extensions(self) -> Result<Vec<Extension>> {
         let raw = read_list!(self, zesDriverGetExtensionProperties)?;
         let extensions = raw.iter().map(|extension| Extension {
@@ -146,6 +153,7 @@ impl Driver {
     ///
     /// Those of [any reading](crate::sysman#errors), if a card that may be the one did not answer.
     #[doc(alias = "zesDriverGetDeviceByUuidExp")]
+    #[inline]
     pub fn find(self, uuid: Uuid) -> Result<Option<Scope>> {
         match self.look_up(uuid) {
             Ok(Some(scope)) => Ok(Some(scope)),
@@ -155,6 +163,7 @@ impl Driver {
         }
     }
 
+    #[inline]
     fn look_up(self, uuid: Uuid) -> Result<Option<Scope>> {
         let uuid = sys::zes_uuid_t { id: uuid.to_bytes() };
         let (mut raw, mut on_tile, mut id) = (ptr::null_mut(), 0, 0);

@@ -53,6 +53,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDeviceEccAvailable")]
+    #[inline]
     pub fn has_ecc(self) -> Result<bool> {
         Ok(read!(self, zesDeviceEccAvailable)? != 0)
     }
@@ -63,6 +64,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDeviceEccConfigurable")]
+    #[inline]
     pub fn is_ecc_configurable(self) -> Result<bool> {
         Ok(read!(self, zesDeviceEccConfigurable)? != 0)
     }
@@ -73,6 +75,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDeviceGetEccState")]
+    #[inline]
     pub fn ecc(self) -> Result<Ecc> {
         let raw = read!(self, zesDeviceGetEccState)?;
         Ok(Ecc {

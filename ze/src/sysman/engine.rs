@@ -85,6 +85,7 @@ impl Engine {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesEngineGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<EngineProperties> {
         let raw = read!(self, zesEngineGetProperties)?;
         Ok(EngineProperties {
@@ -99,6 +100,7 @@ impl Engine {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesEngineGetActivity")]
+    #[inline]
     pub fn activity(self) -> Result<Activity> {
         let raw = read!(self, zesEngineGetActivity)?;
         Ok(Activity { active_ticks: raw.activeTime, timestamp_ticks: raw.timestamp })

@@ -83,6 +83,7 @@ impl Fan {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFanGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<FanProperties> {
         let raw = read!(self, zesFanGetProperties)?;
         let tile = tile(raw.onSubdevice, raw.subdeviceId);
@@ -95,6 +96,7 @@ impl Fan {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFanGetConfig")]
+    #[inline]
     pub fn config(self) -> Result<FanConfig> {
         let raw = read!(self, zesFanGetConfig)?;
         let mode = FanMode::from_raw(raw.mode);
@@ -115,6 +117,7 @@ impl Fan {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFanGetState")]
+    #[inline]
     pub fn rpm(self) -> Result<Option<u32>> {
         self.speed(ZES_FAN_SPEED_UNITS_RPM)
     }
@@ -125,10 +128,12 @@ impl Fan {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFanGetState")]
+    #[inline]
     pub fn percent(self) -> Result<Option<u32>> {
         self.speed(ZES_FAN_SPEED_UNITS_PERCENT)
     }
 
+    #[inline]
     fn speed(self, unit: zes_fan_speed_units_t) -> Result<Option<u32>> {
         let mut speed = -1;
         // SAFETY: the handle is live, and the speed is writable.

@@ -35,6 +35,7 @@ impl Firmware {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFirmwareGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<FirmwareProperties> {
         let raw = read!(self, zesFirmwareGetProperties)?;
         Ok(FirmwareProperties {

@@ -134,6 +134,7 @@ impl FrequencyDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFrequencyGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<FrequencyProperties> {
         let raw = read!(self, zesFrequencyGetProperties)?;
         Ok(FrequencyProperties {
@@ -149,6 +150,7 @@ impl FrequencyDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFrequencyGetAvailableClocks")]
+    #[inline]
     pub fn available_mhz(self) -> Result<Vec<f64>> {
         let mut clocks = read_list!(self, zesFrequencyGetAvailableClocks)?;
         clocks.retain(|&mhz| measured(mhz).and_then(known).is_some());
@@ -161,6 +163,7 @@ impl FrequencyDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFrequencyGetRange")]
+    #[inline]
     pub fn range(self) -> Result<FrequencyRange> {
         read!(self, zesFrequencyGetRange).map(|raw| FrequencyRange::new(raw.min, raw.max))
     }
@@ -171,6 +174,7 @@ impl FrequencyDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFrequencyGetState")]
+    #[inline]
     pub fn state(self) -> Result<FrequencyState> {
         let raw = read!(self, zesFrequencyGetState)?;
         Ok(FrequencyState {
@@ -189,6 +193,7 @@ impl FrequencyDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesFrequencyGetThrottleTime")]
+    #[inline]
     pub fn throttle_time(self) -> Result<ThrottleTime> {
         let raw = read!(self, zesFrequencyGetThrottleTime)?;
         Ok(ThrottleTime { throttled_micros: raw.throttleTime, timestamp_micros: raw.timestamp })

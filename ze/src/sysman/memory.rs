@@ -157,6 +157,7 @@ impl Memory {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesMemoryGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<MemoryProperties> {
         let raw = read!(self, zesMemoryGetProperties)?;
         Ok(MemoryProperties {
@@ -175,6 +176,7 @@ impl Memory {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesMemoryGetState")]
+    #[inline]
     pub fn state(self) -> Result<MemoryState> {
         let raw = read!(self, zesMemoryGetState)?;
         let total_bytes = known(raw.size);
@@ -195,6 +197,7 @@ impl Memory {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesMemoryGetBandwidth")]
+    #[inline]
     pub fn traffic(self) -> Result<MemoryTraffic> {
         let raw = read!(self, zesMemoryGetBandwidth)?;
         Ok(MemoryTraffic {

@@ -24,6 +24,7 @@ impl<S: Sample> Meter<S> {
 
     /// The rate since the last sample, if there was one and [they give one](Sample::since). This
     /// sample is the new baseline either way, so a wrap or a reset costs one rate.
+    #[inline]
     pub fn update(&mut self, sample: S) -> Option<S::Rate> {
         sample.since(self.baseline.replace(sample)?)
     }

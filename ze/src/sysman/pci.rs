@@ -151,6 +151,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDevicePciGetProperties")]
+    #[inline]
     pub fn pci_properties(self) -> Result<PciProperties> {
         let raw = read!(self, zesDevicePciGetProperties)?;
         let zes_pci_address_t { domain, bus, device, function } = raw.address;
@@ -166,6 +167,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDevicePciGetState")]
+    #[inline]
     pub fn pci_state(self) -> Result<PciState> {
         let raw = read!(self, zesDevicePciGetState)?;
         Ok(PciState {
@@ -182,6 +184,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDevicePciGetBars")]
+    #[inline]
     pub fn pci_bars(self) -> Result<Vec<Bar>> {
         let mut more = Vec::new();
         let raw = function!(self.loader(), zesDevicePciGetBars).count_then_fill(
@@ -211,6 +214,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDevicePciGetStats")]
+    #[inline]
     pub fn pci_traffic(self) -> Result<PciTraffic> {
         let raw = read!(self, zesDevicePciGetStats)?;
         // A counter that the card lacks reads 0, and only the properties tell that from idleness.

@@ -158,6 +158,7 @@ impl PowerDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesPowerGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<PowerProperties> {
         let mut default = zes_power_limit_ext_desc_t::default();
         let mut more =
@@ -183,6 +184,7 @@ impl PowerDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesPowerGetEnergyCounter")]
+    #[inline]
     pub fn energy(self) -> Result<Energy> {
         let raw = read!(self, zesPowerGetEnergyCounter)?;
         Ok(Energy { microjoules: raw.energy, timestamp_micros: raw.timestamp })
@@ -194,6 +196,7 @@ impl PowerDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesPowerGetUsage")]
+    #[inline]
     pub fn usage(self) -> Result<PowerUsage> {
         let (mut instant, mut average) = (0, 0);
         // SAFETY: the handle is live, and both values are writable.
@@ -210,6 +213,7 @@ impl PowerDomain {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesPowerGetLimitsExt")]
+    #[inline]
     pub fn limits(self) -> Result<Vec<PowerLimit>> {
         Ok(read_list!(self, zesPowerGetLimitsExt)?.iter().map(PowerLimit::new).collect())
     }

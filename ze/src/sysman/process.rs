@@ -48,6 +48,7 @@ impl Card {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesDeviceProcessesGetState")]
+    #[inline]
     pub fn processes(self) -> Result<Vec<Process>> {
         // A count would be stale by the second call, and each call searches every process.
         for room in [64, 512, MOST_ITEMS + 1] {

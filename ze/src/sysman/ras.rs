@@ -96,6 +96,7 @@ impl ErrorSet {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesRasGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<ErrorSetProperties> {
         let raw = read!(self, zesRasGetProperties)?;
         let tile = tile(raw.onSubdevice, raw.subdeviceId);
@@ -109,6 +110,7 @@ impl ErrorSet {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias("zesRasGetStateExp", "zesRasGetState"))]
+    #[inline]
     pub fn counts(self) -> Result<Vec<ErrorCount>> {
         match read_list!(self, zesRasGetStateExp) {
             Err(error) if error.is_unsupported() => self.first_seven_counts(),
@@ -118,6 +120,7 @@ impl ErrorSet {
         }
     }
 
+    #[inline]
     fn first_seven_counts(self) -> Result<Vec<ErrorCount>> {
         const KEEP: ze_bool_t = 0;
         let mut raw = zes_ras_state_t::default();

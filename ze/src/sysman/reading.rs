@@ -50,17 +50,20 @@ macro_rules! component {
             /// # Safety
             ///
             /// `raw` must be null, or a handle that sysman listed for `card`.
+            #[inline]
             pub unsafe fn from_raw(card: super::Card, raw: *mut $raw) -> Option<Self> {
                 // SAFETY: the caller vouches for the handle, and components are never destroyed.
                 unsafe { $crate::call::Handle::new(raw) }.map(|handle| Self { card, handle })
             }
 
             /// The C handle, which is valid until the process begins to exit.
+            #[inline]
             pub fn as_raw(self) -> *mut $raw {
                 self.handle.as_raw()
             }
 
             /// The card that this is part of.
+            #[inline]
             pub fn card(self) -> super::Card {
                 self.card
             }
@@ -76,6 +79,7 @@ macro_rules! component {
             /// # Errors
             ///
             /// Those of [any reading](crate::sysman#errors).
+            #[inline]
             pub fn $list(self) -> $crate::Result<alloc::vec::Vec<$name>> {
                 let mut components = alloc::vec::Vec::new();
                 for raw in super::reading::read_list!(self, $enumerate)? {

@@ -27,6 +27,7 @@ pub struct MemoryUse {
 
 impl MemoryUse {
     /// What is taken, by all processes together.
+    #[inline]
     pub fn used_bytes(self) -> Option<u64> {
         self.total_bytes?.checked_sub(self.free_bytes?)
     }
@@ -41,6 +42,7 @@ impl From<Card> for Scope {
 impl Scope {
     /// Whether a component whose properties name this `tile` lies within the scope. A card covers
     /// everything. A tile covers only its own components, and not those that tiles share.
+    #[inline]
     pub fn covers(self, tile: Option<u32>) -> bool {
         self.tile.is_none() || self.tile == tile
     }
@@ -52,6 +54,7 @@ impl Scope {
     /// # Errors
     ///
     /// Those of [any reading](crate::sysman#errors), if no domain was found.
+    #[inline]
     pub fn power_domain(self) -> Result<Option<PowerDomain>> {
         const WIDEST_FIRST: [PowerKind; 4] =
             [PowerKind::CARD, PowerKind::PACKAGE, PowerKind::STACK, PowerKind::UNKNOWN];
@@ -77,6 +80,7 @@ impl Scope {
     /// # Errors
     ///
     /// Those of [any reading](crate::sysman#errors).
+    #[inline]
     pub fn memory_use(self) -> Result<MemoryUse> {
         let shared_with_host = self.card.properties()?.flags.contains(DeviceFlags::INTEGRATED);
         let mut sum = None;
@@ -110,6 +114,7 @@ impl Device {
     ///
     /// Those of [`Loader::sysman_drivers`](crate::Loader::sysman_drivers), and of
     /// [`Driver::find`](super::Driver::find) if no other driver has the device.
+    #[inline]
     pub fn sysman(self) -> Result<Option<Scope>> {
         let drivers = self.loader().sysman_drivers()?;
         let Some(uuid) = self.properties()?.uuid else { return Ok(None) };
@@ -122,6 +127,7 @@ impl Device {
     /// # Errors
     ///
     /// Those of [`Device::sysman`] and [`Scope::memory_use`].
+    #[inline]
     pub fn memory_use(self) -> Result<MemoryUse> {
         match self.sysman()?.map(Scope::memory_use).transpose()? {
             Some(own) if own.total_bytes.is_some() => Ok(own),

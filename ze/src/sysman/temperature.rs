@@ -64,6 +64,7 @@ impl TemperatureSensor {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesTemperatureGetProperties")]
+    #[inline]
     pub fn properties(self) -> Result<SensorProperties> {
         let raw = read!(self, zesTemperatureGetProperties)?;
         Ok(SensorProperties {
@@ -80,6 +81,7 @@ impl TemperatureSensor {
     ///
     /// Those of [any reading](crate::sysman#errors).
     #[doc(alias = "zesTemperatureGetState")]
+    #[inline]
     pub fn celsius(self) -> Result<Option<f64>> {
         read!(self, zesTemperatureGetState).map(believable)
     }
