@@ -2,7 +2,7 @@
 
 use crate::needed_libraries;
 use gpu_tests::consumer::{
-    Consumer, copy_of_workspace, files_below, target_folder, with_toolchain,
+    Consumer, copy_of_workspace, files_below, git_url, target_folder, with_toolchain,
 };
 use gpu_tests::intel::Machine;
 use gpu_tests::{cache, child, stdout_of};
@@ -19,19 +19,8 @@ fn without_sdk(command: &mut Command) {
 #[test]
 #[ignore = "needs tests/run-vendor"]
 fn ze_from_git_builds_with_nothing_and_runs_with_or_without_a_loader() {
-    let repository = copy_of_workspace("repository");
-    let git = |arguments: &[&str]| {
-        let mut git = Command::new("git");
-        git.current_dir(&repository).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        stdout_of(git.args(["-c", "user.name=test", "-c", "user.email=test"]).args(arguments))
-    };
-    git(&["init"]);
-    git(&["add", "."]);
-    git(&["commit", "--message", "Copy the workspace"]);
-
     let consumer = Consumer::new("list.rs");
-    let url = format!("file://{}", repository.display());
-    stdout_of(consumer.cargo("add").args(["ze", "--git", &url]));
+    stdout_of(consumer.cargo("add").args(["ze", "--git", git_url()]));
     let tree = stdout_of(&mut consumer.cargo("tree"));
     assert!(tree.contains("ze-sys") && !tree.contains("gpu-build-support"), "{tree}");
     let program = consumer.build(|cargo| without_sdk(cargo.arg("--offline")));

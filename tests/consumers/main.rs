@@ -4,6 +4,7 @@
 mod amd;
 mod bare_machine;
 mod nvidia;
+mod packages;
 mod sdk;
 mod targets;
 mod xpupti;

@@ -1,9 +1,9 @@
 //! Targets other than x86-64 Linux with glibc.
 
 use crate::needed_libraries;
-use gpu_tests::consumer::{Consumer, copy_tree};
+use gpu_tests::consumer::{Consumer, copy_tree, with_toolchain};
 use gpu_tests::intel::{Loader, newest_headers};
-use gpu_tests::{child, stdout_of};
+use gpu_tests::{child, stdout_of, workspace};
 use std::fs;
 use std::process::Command;
 
@@ -38,6 +38,17 @@ fn one_program_compiles_for_32_bit_arm_and_windows() {
         cargo.env("ZE_LOADER_INCLUDE_DIR", sdk.path()).env("ZE_LOADER_LIB_DIR", sdk.path());
         cargo.env("BINDGEN_EXTRA_CLANG_ARGS", &freestanding);
     });
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn the_command_and_all_beneath_it_compile_for_arm_and_windows() {
+    let mut cargo = with_toolchain("cargo", workspace());
+    cargo.args(["check", "--locked", "--package=gpuscope-cli"]);
+    cargo.args(["--target=aarch64-unknown-linux-gnu", "--target=x86_64-pc-windows-msvc"]);
+    let messages = stdout_of(cargo.arg("--message-format=json"));
+    let warning = messages.lines().find(|line| line.contains(r#""level":"warning""#));
+    assert_eq!(warning, None);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use crate::{cache, child, stdout_of, vendor, workspace};
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs, iter, thread};
 use tempfile::TempDir;
 
@@ -122,6 +123,20 @@ pub fn copy_of_workspace(name: &str) -> PathBuf {
     fs::remove_dir_all(&copy).unwrap();
     copy_tree(workspace(), &copy);
     copy
+}
+
+/// The URL of a git repository that holds the workspace's sources, as they are now.
+pub fn git_url() -> &'static str {
+    static URL: LazyLock<String> = LazyLock::new(|| {
+        let repository = copy_of_workspace("repository");
+        for arguments in [&["init"][..], &["add", "."], &["commit", "--message=Copy"]] {
+            let mut git = Command::new("git");
+            git.current_dir(&repository).env_clear().env("PATH", env::var_os("PATH").unwrap());
+            stdout_of(git.args(["-c", "user.name=test", "-c", "user.email=test"]).args(arguments));
+        }
+        format!("file://{}", repository.display())
+    });
+    &URL
 }
 
 /// Copies the files below a folder, less what is fetched, built or kept by git.

@@ -1,0 +1,85 @@
+//! The crates as they would be published, and the command as it would be installed.
+
+use gpu_tests::consumer::{Consumer, git_url, with_toolchain};
+use gpu_tests::{child, mock::Mock, nvidia, stdout_of, workspace};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+/// Packages and verifies every publishable crate. Gives the cargo options that put the unpacked
+/// results in place of crates.io's.
+fn package_into(folder: &Path) -> Vec<String> {
+    // The oldest supported cargo cannot package crates that depend on each other. The target folder
+    // is new because cargo takes a package of a version that it has seen to be unchanged.
+    let mut cargo = child::command(env!("CARGO"));
+    cargo.current_dir(workspace()).env("CARGO_PROFILE_DEV_DEBUG", "0");
+    cargo.args(["package", "--locked", "--allow-dirty", "--workspace", "--target-dir"]).arg(folder);
+    stdout_of(cargo.args(["--exclude=gpu-tests", "--exclude=ze-sim-driver"]));
+
+    let suffix = concat!("-", env!("CARGO_PKG_VERSION"), ".crate");
+    let mut patches = Vec::new();
+    for archive in folder.join("package").read_dir().unwrap().map(Result::unwrap) {
+        let file = archive.file_name().into_string().unwrap();
+        let Some(name) = file.strip_suffix(suffix) else { continue };
+        let source = folder.join(name);
+        fs::create_dir(&source).unwrap();
+        let mut tar = Command::new("tar");
+        stdout_of(
+            tar.current_dir(&source).args(["--strip-components=1", "-xf"]).arg(archive.path()),
+        );
+
+        let read = |file| fs::read_to_string(source.join(file)).unwrap();
+        assert!(read("README.md").starts_with(&format!("# {name}\n")));
+        for licence in ["LICENSE-MIT", "LICENSE-APACHE"] {
+            assert_eq!(read(licence), fs::read_to_string(workspace().join(licence)).unwrap());
+        }
+        for key in ["description", "keywords", "categories", "license", "readme", "rust-version"] {
+            assert!(read("Cargo.toml").contains(&format!("\n{key} = ")), "{name} lacks {key}");
+        }
+        patches.push(format!("--config=patch.crates-io.{name}.path={source:?}"));
+    }
+    assert_eq!(patches.len(), 15);
+    patches
+}
+
+fn install_and_use(folder: &Path, source: impl FnOnce(&mut Command)) {
+    let mut cargo = with_toolchain("cargo", folder);
+    source(cargo.args(["install", "--debug", "--root=installed"]));
+    stdout_of(&mut cargo);
+    let gpuscope = || {
+        let mut command = child::command(folder.join("installed/bin/gpuscope"));
+        command.current_dir(folder).env("XDG_CACHE_HOME", folder).envs(nvidia::mock_stack());
+        command
+    };
+    assert!(stdout_of(gpuscope().args(["devices", "--json"])).contains(r#""cuda:0""#));
+
+    let program = Mock::new("cuda_program.c").argument("-ldl").program();
+    stdout_of(gpuscope().args(["trace", "--"]).arg(program).args(["init", "launch:3:scale"]));
+    let trace = fs::read_to_string(folder.join("trace.json")).unwrap();
+    assert_eq!(trace.matches(r#""scale""#).count(), 3, "{trace}");
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn a_dependent_and_the_command_build_from_the_packages_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let patches = package_into(folder.path());
+
+    let consumer = Consumer::new("list_and_trace.rs");
+    let manifest = fs::read_to_string(consumer.path("Cargo.toml")).unwrap();
+    let dependency = concat!("gpuscope = \"", env!("CARGO_PKG_VERSION"), "\"\n");
+    fs::write(consumer.path("Cargo.toml"), manifest + dependency).unwrap();
+    let program = consumer.build(|cargo| _ = cargo.args(&patches));
+    let output = stdout_of(child::command(program).envs(nvidia::mock_stack()));
+    assert!(output.contains("cuda:0\n") && output.ends_with("scale ran 3 times\n"), "{output}");
+
+    install_and_use(folder.path(), |cargo| _ = cargo.arg("--path=gpuscope-cli").args(&patches));
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn the_command_installs_from_git() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = ["--locked", "--git", git_url(), "gpuscope-cli"];
+    install_and_use(folder.path(), |cargo| _ = cargo.args(source));
+}
