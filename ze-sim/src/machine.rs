@@ -4,7 +4,7 @@ use std::{
     cell::Cell,
     collections::VecDeque,
     io::Write,
-    sync::{Mutex, MutexGuard, PoisonError, RwLock},
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock},
     time::Duration,
 };
 
@@ -30,6 +30,8 @@ pub(crate) struct Machine {
     id: usize,
     pub(crate) config: Builder,
     pub(crate) topology: Topology,
+    /// A loader is never freed. Kept here, it stays reachable, and leak checkers let it be.
+    pub(crate) loader: OnceLock<ze::Loader>,
     state: Mutex<State>,
     /// When both are locked, this one is locked first.
     pub(crate) compute: compute::Shared,
@@ -70,8 +72,8 @@ impl Machine {
         let mut machines = MACHINES.write().unwrap_or_else(PoisonError::into_inner);
         assert!(machines.len() < 1 << ID_BITS, "this process has run out of simulator ids");
         let id = (first_id() + machines.len()) % (1 << ID_BITS);
-        let (state, compute) = Default::default();
-        let machine = Box::leak(Box::new(Self { id, config, topology, state, compute }));
+        let (loader, state, compute) = Default::default();
+        let machine = Box::leak(Box::new(Self { id, config, topology, loader, state, compute }));
         machines.push(machine);
         machine
     }

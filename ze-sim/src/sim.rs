@@ -1,7 +1,6 @@
 use std::{
     ffi::{CStr, c_void},
     fmt, mem, ptr,
-    sync::OnceLock,
     time::Duration,
 };
 
@@ -21,7 +20,6 @@ use crate::{
 /// has not collected, or live objects that [`accept_leaks`](Self::accept_leaks) has not excused.
 pub struct Sim {
     pub(crate) machine: &'static Machine,
-    loader: OnceLock<ze::Loader>,
 }
 
 struct Resolver(&'static Machine);
@@ -44,7 +42,7 @@ unsafe impl ze::Resolver for Resolver {
 impl Sim {
     pub(crate) fn new(machine: &'static Machine) -> Self {
         machine.enter();
-        Self { machine, loader: OnceLock::new() }
+        Self { machine }
     }
 
     /// Starts a ready-made machine.
@@ -60,7 +58,7 @@ impl Sim {
 
     /// The way into this simulator through `ze`. Every call returns the same loader.
     pub fn loader(&self) -> ze::Loader {
-        *self.loader.get_or_init(|| ze::Loader::from_resolver(self.resolver()))
+        *self.machine.loader.get_or_init(|| ze::Loader::from_resolver(self.resolver()))
     }
 
     /// The simulator's C functions, for code that does not use `ze`.
