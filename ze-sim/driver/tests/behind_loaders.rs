@@ -1,5 +1,7 @@
 //! The shared library behind real loaders, alone and beside another driver.
 
+#[path = "behind_loaders/compute.rs"]
+mod compute;
 mod support;
 #[path = "behind_loaders/sysman.rs"]
 mod sysman;

@@ -1,0 +1,114 @@
+//! Work, through real loaders. Each function is reached through its slot in a table.
+
+use std::ptr::null_mut;
+
+use gpu_tests::intel::Loader;
+use ze::{Advice, CachePreference, Code, Context, Device, EventPoolFlags, Events, Grid};
+use ze::{IndirectAccess, Kernel, Order, Submission};
+use ze_sim::SpirV;
+
+use crate::{assert_no_violation, behind};
+
+fn vector_add(context: &Context, device: Device) -> ze::Result<Kernel> {
+    let spirv = SpirV::new().kernel("vector_add").to_bytes();
+    // SAFETY: the simulator checks any code.
+    let load = |code| unsafe { context.module(device, &code) };
+    let binary = load(Code::spirv(&spirv)?)?.native_binary()?;
+    let module = load(Code::native(&binary)?)?;
+    assert_eq!((module.kernel_names()?, module.has_imports()?), (vec!["vector_add".into()], false));
+    assert_eq!(module.global("x").unwrap_err().code(), Some(ze::ResultCode::INVALID_GLOBAL_NAME));
+    let mut kernel = module.kernel("vector_add")?;
+    assert_eq!((kernel.name()?, kernel.source_attributes()?), ("vector_add".into(), "".into()));
+    kernel.set_indirect_access(IndirectAccess::HOST)?;
+    assert_eq!(kernel.indirect_access()?, IndirectAccess::HOST);
+    kernel.set_cache_preference(CachePreference::Data)?;
+    let size = kernel.suggest_group_size([2, 1, 1])?;
+    kernel.set_group_size(size)?;
+    kernel.set_global_offset([1, 0, 0])?;
+    assert!(kernel.max_cooperative_groups()? > 0);
+    Ok(kernel)
+}
+
+fn work(device: Device, ways: &[Submission]) -> ze::Result<()> {
+    let context = Context::new(device.driver())?;
+    let mut kernel = vector_add(&context, device)?;
+    let (own, shared) = (context.device_buffer(device, 3)?, context.shared_buffer(device, 3)?);
+    own.make_resident(device).and_then(|()| own.evict(device))?;
+    let export = own.export()?;
+    // SAFETY: the export outlives the buffer.
+    let opened = unsafe { context.open_ipc_buffer::<f32>(device, export.to_bytes(), 3) }?;
+    for &way in ways {
+        let mut queue = context.queue(device, way)?;
+        queue.write(&[1.0_f32, 2.0, 3.0], &own)?;
+        queue.fill(&shared, 0.5_f32)?;
+        // SAFETY: the kernel takes three arrays, and touches elements 1 and 2 of each.
+        unsafe {
+            kernel.set_buffer(0, &opened)?;
+            kernel.set_buffer(1, &shared)?;
+            kernel.set_buffer(2, &shared)?;
+            queue.launch(&mut kernel, [1; 3])?;
+        }
+        assert_eq!(queue.read(&shared)?, [0.5, 2.5, 3.5]);
+    }
+
+    let (engine, stamp) = (device.compute_engine()?, context.host_buffer(1)?);
+    let pool = context.event_pool(2, EventPoolFlags::KERNEL_TIMESTAMP)?;
+    let (mut gate, mut done) = (pool.event()?, pool.event()?);
+    let mut list = context.command_list(engine, Order::InOrder)?;
+    list.wait_for_events(&[&gate])?;
+    list.reset_event(&mut gate)?;
+    list.advise(&shared, .., Advice::Cached(true))?;
+    list.prefetch(&shared, ..)?;
+    let (from, to) = (Grid::new(&own, [1, 3, 1])?, Grid::new(&shared, [1, 3, 1])?);
+    list.copy_region(from, to, [1, 3, 1], Events::NONE)?;
+    // SAFETY: as above.
+    unsafe { list.launch_cooperative(&mut kernel, [1; 3], Events::NONE) }?;
+    list.write_timestamp(&stamp, Events::NONE)?;
+    list.signal_event(&mut done)?;
+    let (queue, mut list) = (context.command_queue(engine)?, list.close()?);
+    let mut fence = queue.submit(&mut list)?;
+    assert!(!fence.is_signaled()? && !done.is_signaled()?);
+    gate.signal()?;
+    done.wait()?;
+    fence.wait()?;
+    assert_eq!(*shared.read()?, [1.0, 4.0, 6.0]);
+    assert_eq!(done.timing()?.map(|it| it.start_ticks > stamp.read().unwrap()[0]), Some(true));
+    done.reset()?;
+    queue.submit(&mut list).and_then(|fence| gate.signal().and_then(|()| fence.wait()))?;
+    context.status()
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn work_gives_right_data_behind_every_loader() {
+    let both = [Submission::Batched, Submission::Immediate];
+    for loader in Loader::STANDALONE {
+        let ways = if loader == Loader::V1_8 { &both[..1] } else { &both };
+        // With two drivers the loader wraps every handle.
+        for copies in [1, 2] {
+            assert_no_violation(behind(loader, copies, &[("ZE_SIM_PRESET", "bmg")], || {
+                for driver in ze::drivers().unwrap() {
+                    work(driver.devices().unwrap()[0], ways).unwrap();
+                }
+            }));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn a_program_may_copy_its_own_memory() {
+    assert_no_violation(behind(Loader::V1_33, 1, &[], || {
+        let driver = ze::drivers().unwrap()[0];
+        let engine = driver.devices().unwrap()[0].compute_engine().unwrap();
+        let mut list =
+            Context::new(driver).unwrap().immediate_list(engine, Order::InOrder).unwrap();
+        let copy = driver.loader().functions().zeCommandListAppendMemoryCopy.unwrap();
+        let mut to = [0_u8; 3];
+        let (target, source) = (to.as_mut_ptr().cast(), b"abc".as_ptr().cast());
+        // SAFETY: both arrays are left alone until the wait.
+        unsafe { copy(list.as_raw(), target, source, 3, null_mut(), 0, null_mut()) };
+        list.wait().unwrap();
+        assert_eq!(&to, b"abc");
+    }));
+}
