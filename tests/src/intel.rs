@@ -25,12 +25,18 @@ pub fn newest_headers() -> PathBuf {
 
 /// Compiles the OpenCL C in `tests/kernels/NAME.cl` with Intel's compiler, and gives the SPIR-V file.
 pub fn spirv(name: &str) -> PathBuf {
+    spirv_of(&crate::workspace().join(format!("tests/kernels/{name}.cl")))
+}
+
+/// Like [`spirv`], for OpenCL C anywhere.
+pub fn spirv_of(source: &Path) -> PathBuf {
+    let name = source.file_stem().unwrap().display();
     // Debian puts the version in the compiler's name.
     let programs = vendor::path("intel/usr/bin").read_dir().unwrap().map(|it| it.unwrap());
     let mut compilers = programs.filter(|it| it.file_name().to_string_lossy().starts_with("ocloc"));
     let mut compile = command("pvc", compilers.next().expect("ocloc was fetched").path());
     compile.args(["compile", "-q", "-spv_only", "-device", "pvc", "-output_no_suffix", "-file"]);
-    compile.arg(crate::workspace().join(format!("tests/kernels/{name}.cl")));
+    compile.arg(source);
 
     let (cache, file) = (crate::cache("kernels"), format!("{name}.spv"));
     let staging = tempfile::tempdir_in(&cache).unwrap();
