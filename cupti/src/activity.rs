@@ -53,9 +53,9 @@ mod work;
 
 pub use batch::{Batch, Handler};
 pub use correlation::ExternalId;
-pub use gpu_load_support::tracing::Statistics;
+pub use gpu_load_support::tracing::{Statistics, Times};
 pub use host::{Call, ExternalCorrelation, Marker, Overhead, Synchronization};
 pub use kinds::{CopyKind, ExternalKind, Kind, MemoryKind, OverheadKind, SynchronizationKind};
-pub use record::{Raw, Record, Times};
+pub use record::{Raw, Record};
 pub use session::{Builder, Session};
 pub use work::{GraphNode, Kernel, Memcpy, Memset, PeerMemcpy, Work};

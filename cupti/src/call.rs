@@ -2,6 +2,7 @@
 
 use crate::sys::{DriverFunctions, Functions, RuntimeFunctions};
 use crate::{CudaResult, CuptiResult, Error, Result, ResultCode};
+use gpu_load_support::{Library, Loaded, Search};
 use std::ffi::{CStr, c_void};
 
 /// The functions of one library.
@@ -21,6 +22,24 @@ pub(crate) trait Table: Sized + 'static {
             None => Err(Error::MissingSymbol { function }),
         }
     }
+}
+
+/// Opens the first library that `probe` accepts, for the life of the process.
+///
+/// # Safety
+/// Whatever the search can find is the library that `T` describes.
+pub(crate) unsafe fn find<T: Table>(
+    search: &Search,
+    mut probe: impl FnMut(&Library, &T) -> Result<(), String>,
+) -> Result<Loaded<T>> {
+    let load = |library: &Library| {
+        // SAFETY: the caller vouches for the symbols, and a library is never unloaded.
+        let table = unsafe { T::load(|name| library.symbol(name)) };
+        probe(library, &table).map(|()| table)
+    };
+    // SAFETY: the caller vouches for every library that can match.
+    let (library, table) = unsafe { search.open_if(load) }?;
+    Ok(Loaded::new(library, table))
 }
 
 macro_rules! tables {

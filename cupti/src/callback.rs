@@ -116,7 +116,7 @@ impl Subscriber {
     ) -> Result<Self> {
         let listener = Arc::new(Listener { closure: Box::new(closure), panic: Default::default() });
         let claim = SUBSCRIBER.claim(Arc::clone(&listener));
-        let claim = claim.ok_or(Error::Busy { function: "cuptiSubscribe", code: None })?;
+        let claim = claim.ok_or(Error::held_here("cuptiSubscribe"))?;
         let (mut handle, unused) = (CUpti_SubscriberHandle::default(), ptr::null_mut());
         // SAFETY: the pointer is to one writable handle, and the callback is always valid.
         unsafe { call!(library.functions(), cuptiSubscribe(&mut handle, Some(dispatch), unused)) }?;

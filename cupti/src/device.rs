@@ -2,10 +2,9 @@
 
 use crate::call::call;
 use crate::sys::*;
-use crate::{Driver, Error, FpConfig, FpFlags, PciAddress, Result, Uuid};
-use gpu_load_support::text;
+use crate::{Driver, Error, FpConfig, PciAddress, Result, Uuid};
+use gpu_load_support::{gpu_fp_config, text};
 use std::ffi::c_int;
-use std::fmt;
 
 /// The room for a name or an address, which is what the CUDA runtime gives to a name.
 const TEXT_CAPACITY: usize = 256;
@@ -24,30 +23,15 @@ pub struct Device {
     raw: CUdevice,
 }
 
-/// A device's hardware generation, such as 9.0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ComputeCapability {
-    /// The major version.
-    pub major: u32,
-    /// The minor version.
-    pub minor: u32,
+gpu_load_support::dotted_version! {
+    /// A device's hardware generation, such as 9.0.
+    pub struct ComputeCapability { major, minor }
 }
 
 impl ComputeCapability {
-    /// Makes a capability to compare with.
-    pub const fn new(major: u32, minor: u32) -> Self {
-        Self { major, minor }
-    }
-
     /// The compiler's name for it, such as `sm_90`.
     pub fn architecture(self) -> String {
         format!("sm_{}{}", self.major, self.minor)
-    }
-}
-
-impl fmt::Display for ComputeCapability {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
     }
 }
 
@@ -94,13 +78,13 @@ pub struct ComputeProperties {
     pub registers_per_multiprocessor: u32,
     /// The shared memory that any block can use.
     #[doc(alias = "sharedMemPerBlock")]
-    pub shared_bytes_per_block: u32,
+    pub shared_bytes_per_block: u64,
     /// The shared memory that a block can use if its kernel asks.
     #[doc(alias = "sharedMemPerBlockOptin")]
-    pub shared_bytes_per_block_opt_in: u32,
+    pub shared_bytes_per_block_opt_in: u64,
     /// The shared memory of one multiprocessor.
     #[doc(alias = "sharedMemPerMultiprocessor")]
-    pub shared_bytes_per_multiprocessor: u32,
+    pub shared_bytes_per_multiprocessor: u64,
 }
 
 impl Device {
@@ -206,6 +190,7 @@ impl Device {
     /// # Errors
     ///
     /// Those of [every query](Device#errors).
+    #[doc(alias = "cuDeviceGetAttribute")]
     pub fn compute_capability(self) -> Result<ComputeCapability> {
         Ok(ComputeCapability {
             major: self.count(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
@@ -218,6 +203,7 @@ impl Device {
     /// # Errors
     ///
     /// Those of [every query](Device#errors).
+    #[doc(alias = "cuDeviceGetAttribute")]
     pub fn is_integrated(self) -> Result<bool> {
         Ok(self.attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0)
     }
@@ -227,6 +213,7 @@ impl Device {
     /// # Errors
     ///
     /// Those of [every query](Device#errors).
+    #[doc(alias = "cuDeviceGetAttribute")]
     pub fn compute_properties(self) -> Result<ComputeProperties> {
         Ok(ComputeProperties {
             multiprocessors: self.count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
@@ -237,11 +224,15 @@ impl Device {
             registers_per_block: self.count(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK)?,
             registers_per_multiprocessor: self
                 .count(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?,
-            shared_bytes_per_block: self.count(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+            shared_bytes_per_block: self
+                .count(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
+                .into(),
             shared_bytes_per_block_opt_in: self
-                .count(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+                .count(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                .into(),
             shared_bytes_per_multiprocessor: self
-                .count(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+                .count(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?
+                .into(),
         })
     }
 
@@ -252,15 +243,7 @@ impl Device {
     ///
     /// Those of [every query](Device#errors).
     pub fn fp_config(self) -> Result<FpConfig> {
-        let ieee = FpFlags::ROUND_TO_NEAREST
-            | FpFlags::ROUND_TO_ZERO
-            | FpFlags::ROUND_TO_INF
-            | FpFlags::INF_NAN
-            | FpFlags::DENORM
-            | FpFlags::FMA;
-        let has_half = self.compute_capability()? >= ComputeCapability::new(5, 3);
-        let half = if has_half { ieee } else { FpFlags::empty() };
-        Ok(FpConfig::new(half, ieee | FpFlags::CORRECTLY_ROUNDED_DIVIDE_SQRT, ieee))
+        Ok(gpu_fp_config(self.compute_capability()? >= ComputeCapability::new(5, 3), true))
     }
 
     /// Reads any of the `CU_DEVICE_ATTRIBUTE_` values in [`sys`](crate::sys).

@@ -1,10 +1,9 @@
 //! Opening the CUDA driver, and listing its devices.
 
-use crate::call::call;
-use crate::loaded::{Loaded, once};
+use crate::call::{call, find};
 use crate::sys::DriverFunctions;
-use crate::{Attempt, CudaResult, CudaVersion, Device, Environment, Error, Result, ResultCode};
-use gpu_load_support::Search;
+use crate::{Attempt, CudaResult, CudaVersion, Device, Error, Result, ResultCode};
+use gpu_load_support::{Environment, Loaded, Search, once};
 use std::ffi::c_int;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -72,6 +71,7 @@ impl Driver {
     /// # Safety
     ///
     /// Every file there that has the driver's name must be a CUDA driver library.
+    #[doc(hidden)] // For this crate's tests, and no part of its API.
     pub unsafe fn search(environment: Environment) -> Result<Self> {
         // SAFETY: the caller vouches for every file that can match.
         unsafe { Self::find(&search().environment(environment)) }
@@ -88,7 +88,7 @@ impl Driver {
             Err(error) => Err(error.to_string()),
         };
         // SAFETY: the caller's promise is the same.
-        unsafe { Loaded::find(search, probe) }.map(Self)
+        unsafe { find(search, probe) }.map(Self)
     }
 
     /// The file that was loaded.
@@ -104,7 +104,7 @@ impl Driver {
     /// The driver's functions that this crate declares.
     #[inline]
     pub fn functions(self) -> &'static DriverFunctions {
-        self.0.functions()
+        self.0.table()
     }
 
     /// The newest CUDA release that the driver supports. This does not start the driver.

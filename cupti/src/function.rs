@@ -8,6 +8,8 @@ use std::ptr;
 
 /// One of CUDA's two interfaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+#[doc(alias = "CUpti_CallbackDomain")]
 pub enum Api {
     /// The functions whose names start with `cuda`.
     Runtime,
@@ -27,6 +29,7 @@ impl Api {
 
 /// A CUDA function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 #[doc(alias("cbid", "CUpti_CallbackId"))]
 pub struct Function {
     /// The interface that it belongs to.
@@ -58,6 +61,7 @@ impl Library {
     }
 
     /// Every function of an interface that this release knows, with its name.
+    #[doc(alias = "cuptiGetCallbackName")]
     pub fn named_functions(self, api: Api) -> impl Iterator<Item = (Function, &'static str)> {
         let functions = (1..Function::ID_LIMIT).map(move |id| Function::new(api, id));
         functions.filter_map(move |function| Some((function, self.function_name(function)?)))

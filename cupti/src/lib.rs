@@ -38,7 +38,6 @@ mod driver;
 mod error;
 mod function;
 mod library;
-mod loaded;
 mod result_code;
 mod runtime;
 mod version;
@@ -48,7 +47,8 @@ pub use driver::Driver;
 pub use error::{Error, Result};
 pub use function::{Api, Function};
 pub use gpu_load_support::{
-    Attempt, Environment, FpConfig, FpFlags, FpSupport, NotFound, Outcome, PciAddress, Uuid,
+    Attempt, FpConfig, FpFlags, FpSupport, NotFound, Outcome, ParsePciAddressError, PciAddress,
+    Uuid,
 };
 pub use library::{Library, NvtxInitializer};
 pub use result_code::{CudaResult, CuptiResult, ResultCode};

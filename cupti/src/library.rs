@@ -1,10 +1,9 @@
 //! Choosing and opening CUPTI.
 
-use crate::call::call;
-use crate::loaded::{Loaded, once};
+use crate::call::{call, find};
 use crate::sys::Functions;
-use crate::{Attempt, CudaVersion, CuptiVersion, Driver, Environment, Error, Result};
-use gpu_load_support::{Origin, Search};
+use crate::{Attempt, CudaVersion, CuptiVersion, Driver, Error, Result};
+use gpu_load_support::{Environment, Loaded, Origin, Search, once};
 use std::collections::BTreeSet;
 use std::ffi::{c_int, c_void};
 use std::mem;
@@ -75,7 +74,7 @@ impl Library {
     /// The file must be a CUPTI library.
     pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self> {
         // SAFETY: the caller vouches for the one file that can match.
-        unsafe { Loaded::find(&search().file(file.as_ref()), |_, _| Ok(())) }.map(Self)
+        unsafe { find(&search().file(file.as_ref()), |_, _| Ok(())) }.map(Self)
     }
 
     /// Searches as [`Library::system`] does, in this environment and for a driver of this version.
@@ -87,6 +86,7 @@ impl Library {
     /// # Safety
     ///
     /// Every file there that has CUPTI's name must be a CUPTI library.
+    #[doc(hidden)] // For this crate's tests, and no part of its API.
     pub unsafe fn search(environment: Environment, driver: Option<CudaVersion>) -> Result<Self> {
         // What a search passes over stays mapped, and must not pass for the program's own copy.
         static PASSED_OVER: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -102,7 +102,7 @@ impl Library {
             }
         };
         // SAFETY: the caller vouches for every file that can match.
-        unsafe { Loaded::find(&search().environment(environment), probe) }.map(Self)
+        unsafe { find(&search().environment(environment), probe) }.map(Self)
     }
 
     /// The file that was loaded.
@@ -118,7 +118,7 @@ impl Library {
     /// Every function that the library has, for calls that this crate does not wrap.
     #[inline]
     pub fn functions(self) -> &'static Functions {
-        self.0.functions()
+        self.0.table()
     }
 
     /// CUPTI's entry point for NVTX, which takes NVTX's `getExportTable` function.

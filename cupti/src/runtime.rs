@@ -1,10 +1,9 @@
 //! Opening the CUDA runtime, for its version.
 
-use crate::call::call;
-use crate::loaded::{Loaded, once};
+use crate::call::{call, find};
 use crate::sys::RuntimeFunctions;
 use crate::{Attempt, CudaVersion, Result};
-use gpu_load_support::Search;
+use gpu_load_support::{Loaded, Search, once};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -46,7 +45,7 @@ impl Runtime {
     pub fn system() -> Result<Self> {
         static SYSTEM: OnceLock<Runtime> = OnceLock::new();
         // SAFETY: a library with the runtime's name, or one that the user names as such, is the runtime.
-        once(&SYSTEM, || unsafe { Loaded::find(&search(), |_, _| Ok(())) }.map(Self))
+        once(&SYSTEM, || unsafe { find(&search(), |_, _| Ok(())) }.map(Self))
     }
 
     /// The runtime that the program has already loaded, if any. This loads nothing.
@@ -54,8 +53,9 @@ impl Runtime {
         static FOUND: OnceLock<Runtime> = OnceLock::new();
         FOUND.get().copied().or_else(|| {
             let library = search().in_process()?;
-            // SAFETY: a library with the runtime's name is the runtime.
-            Some(*FOUND.get_or_init(|| Self(unsafe { Loaded::new(library) })))
+            // SAFETY: a library with the runtime's name is the runtime, and is never unloaded.
+            let functions = unsafe { RuntimeFunctions::load(|name| library.symbol(name)) };
+            Some(*FOUND.get_or_init(|| Self(Loaded::new(library, functions))))
         })
     }
 
@@ -70,7 +70,7 @@ impl Runtime {
     /// The file must be a CUDA runtime library.
     pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self> {
         // SAFETY: the caller vouches for the one file that can match.
-        unsafe { Loaded::find(&search().file(file.as_ref()), |_, _| Ok(())) }.map(Self)
+        unsafe { find(&search().file(file.as_ref()), |_, _| Ok(())) }.map(Self)
     }
 
     /// The file that was loaded.
@@ -85,7 +85,7 @@ impl Runtime {
 
     /// The runtime's functions that this crate declares.
     pub fn functions(self) -> &'static RuntimeFunctions {
-        self.0.functions()
+        self.0.table()
     }
 
     /// The runtime's release.

@@ -8,7 +8,7 @@ mod opencl;
 mod pti;
 
 pub use cuda::Cuda;
-pub use hip::Hip;
+pub use hip::{Hip, HipDevice};
 pub use level_zero::{LevelZero, LevelZeroVersion};
 pub use native_cpu::NativeCpu;
 pub use opencl::OpenCl;

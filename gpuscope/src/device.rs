@@ -156,7 +156,14 @@ pub struct Device {
 }
 
 impl Device {
-    /// The vendor crate's own object, such as a [`ze::Device`], if it has the type `T`.
+    /// The backend's own handle, if it has the type `T`.
+    ///
+    /// | Backend | Type |
+    /// |---|---|
+    /// | `level_zero` | [`ze::Device`]. [`LevelZeroVersion`](crate::adapters::LevelZeroVersion) says how to open a queue on it. |
+    /// | `cuda` | [`cupti::Device`] |
+    /// | `hip` | [`HipDevice`](crate::adapters::HipDevice) |
+    /// | `opencl`, `native_cpu` | None |
     pub fn native<T: Any>(&self) -> Option<&T> {
         self.native.as_deref()?.downcast_ref()
     }

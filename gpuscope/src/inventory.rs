@@ -1,6 +1,6 @@
 //! The result of asking every adapter.
 
-use crate::{Device, DeviceId, Status};
+use crate::{Device, DeviceId, Status, same_hardware};
 use serde::Serialize;
 
 /// Everything that was found. Serialised, it is what `gpuscope devices --json` prints.
@@ -20,6 +20,15 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    /// The devices, with each piece of hardware once.
+    ///
+    /// Of those that are the [same hardware](Device::same_hardware), or that are all the host's
+    /// processors, it gives the first that is not OpenCL's, or else the first. A sub-device whose
+    /// parent is listed is left out. Tiles that a driver lists in their own right stay separate.
+    pub fn distinct_devices(&self) -> impl Iterator<Item = &Device> {
+        self.devices.iter().filter(|device| !same_hardware::is_repeat(device, &self.devices))
+    }
+
     pub(crate) fn empty() -> Self {
         Self { schema: 1, adapters: vec![], devices: vec![], composites: vec![], warnings: vec![] }
     }

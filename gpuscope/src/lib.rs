@@ -9,6 +9,12 @@
 //!     println!("{}: {}", adapter.name, adapter.reason.as_deref().unwrap_or("available"));
 //! }
 //! ```
+//!
+//! | To | Use | Whole program |
+//! |---|---|---|
+//! | Choose a device | [`Registry`], [`Selector`], [`Inventory::distinct_devices`] | `examples/picker.rs` |
+//! | Profile this process | [`trace`] | `examples/profile.rs` |
+//! | Use a device | [`Device::native`], with [`ze`] or [`cupti`] | |
 
 #![forbid(unsafe_code)]
 
@@ -16,7 +22,6 @@ mod adapter;
 pub mod adapters;
 mod device;
 mod fp;
-pub mod hip;
 mod host;
 mod inventory;
 mod registry;
@@ -29,7 +34,7 @@ mod versions;
 pub use adapter::{Adapter, Discovery, Status};
 pub use cupti;
 pub use device::{Device, DeviceId, DeviceType, Memory, Pci};
-pub use gpu_load_support::{FpConfig, FpFlags, FpSupport, PciAddress, Uuid};
+pub use gpu_load_support::{FpConfig, FpFlags, FpSupport, ParsePciAddressError, PciAddress, Uuid};
 pub use host::Host;
 pub use inventory::{AdapterReport, Composite, Inventory};
 pub use registry::Registry;

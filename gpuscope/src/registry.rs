@@ -5,7 +5,8 @@ use crate::{
     Adapter, AdapterReport, Composite, CpuOnly, Device, DeviceId, DeviceType, Discovery, Host,
     Inventory, Selector, Status, VersionSource, Versions, same_hardware, selection,
 };
-use std::panic::{self, AssertUnwindSafe};
+use gpu_load_support::tracing::FirstPanic;
+use std::fmt;
 
 /// An ordered set of adapters and sources of versions. Nothing is loaded until it is asked for.
 #[derive(Default)]
@@ -95,12 +96,18 @@ impl Registry {
         names
     }
 
-    /// The versions of every vendor's software, whatever is selected.
+    /// The versions of every vendor's software, whatever is selected. A source that panics is
+    /// [missing](Versions::missing) under its backend's name, and hides no other.
     ///
     /// Intel's PTI calls `setenv` as it loads, so call this before starting other threads.
     pub fn versions(&self) -> Versions {
         let mut versions = CpuOnly.versions();
-        self.version_sources.iter().for_each(|(_, source)| versions.merge(source.versions()));
+        for (backend, source) in &self.version_sources {
+            match catch(|| source.versions()) {
+                Ok(answers) => versions.merge(answers),
+                Err(text) => versions.record(backend, Err(format!("a source panicked: {text}"))),
+            }
+        }
         versions
     }
 
@@ -159,10 +166,22 @@ impl Registry {
     }
 }
 
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registry")
+            .field("adapters", &Vec::from_iter(self.adapters.iter().map(|it| it.name())))
+            .field("selector", &self.selector)
+            .finish_non_exhaustive()
+    }
+}
+
 fn ask(adapter: &dyn Adapter) -> Discovery {
-    panic::catch_unwind(AssertUnwindSafe(|| adapter.discover())).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    catch(|| adapter.discover()).unwrap_or_else(|text| {
         Discovery::unavailable(Status::Failed, format!("the adapter panicked: {text}"))
     })
+}
+
+fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    let panic = FirstPanic::default();
+    panic.catch(work).ok_or_else(|| panic.message().unwrap_or_default().to_owned())
 }

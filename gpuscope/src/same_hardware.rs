@@ -1,6 +1,6 @@
 //! Recognises one card behind two backends.
 
-use crate::Device;
+use crate::{Device, DeviceType};
 
 /// Marks pairs of root devices whose identifiers agree, and that have no rival for each other.
 pub(crate) fn mark(devices: &mut [Device]) {
@@ -19,6 +19,20 @@ pub(crate) fn mark(devices: &mut [Device]) {
     for (device, twins) in devices.iter_mut().zip(twins) {
         device.same_hardware = twins;
     }
+}
+
+/// Whether another of `devices` stands for this one's hardware.
+pub(crate) fn is_repeat(device: &Device, devices: &[Device]) -> bool {
+    let rank = |it: &Device| {
+        (it.id.backend() == "opencl", devices.iter().position(|other| other.id == it.id))
+    };
+    let is_host = |it: &Device| it.device_type == Some(DeviceType::Cpu) && it.id.path().len() == 1;
+    devices.iter().filter(|other| other.id != device.id).any(|other| {
+        let is_parent = other.id.backend() == device.id.backend()
+            && device.id.path().starts_with(other.id.path());
+        let is_twin = device.same_hardware.contains(&other.id) || is_host(device) && is_host(other);
+        is_parent || is_twin && rank(other) < rank(device)
+    })
 }
 
 /// Tiles share an address and some drivers repeat a UUID, so one difference outweighs one match.

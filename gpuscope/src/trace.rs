@@ -1,4 +1,28 @@
 //! Tracing what devices do, with one event model for every vendor.
+//!
+//! A [`Tracer`] sends [`Event`]s to a [`Sink`]. A [`Recording`] makes sinks that write a trace file
+//! and sum up the times.
+//!
+//! ```
+//! use gpuscope::trace::{self, Options, Recording};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let recording = Recording::builder().file(folder.path().join("trace.json")).build()?;
+//! let mut sessions = Vec::new();
+//! for tracer in trace::tracers() {
+//!     match tracer.start(&Options::default(), recording.sink()) {
+//!         Ok(session) => sessions.push(session),
+//!         Err(e) => println!("{} is not traced: {e}", tracer.vendor()),
+//!     }
+//! }
+//! // Give the devices work here, and wait for it.
+//! drop(sessions);
+//!
+//! let report = recording.finish();
+//! print!("{}", report.summary.device_table());
+//! report.problems().for_each(|problem| println!("{problem}"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod clock;
 mod cuda;
@@ -17,8 +41,16 @@ pub mod wire;
 pub use cuda::CudaTracer;
 pub use event::{Event, GraphNode, Kind, Launch, Peer, Place, Queue, Span};
 pub use hip::HipTracer;
-pub use intel::IntelTracer;
+pub use intel::LevelZeroTracer;
 pub use options::{Calls, Options};
 pub use recording::{Recording, RecordingBuilder, RecordingError, Report, Summary, Timing};
 pub use sink::{Rank, Sink, Source, TracedDevice, Vendor};
 pub use tracer::{Error, ErrorKind, Session, Tracer};
+
+/// Every built-in tracer, with its default settings. Nothing is loaded until one is started.
+///
+/// Start them in this order, and before other threads: Intel's PTI calls `setenv` as it loads, and
+/// the other tracers start threads.
+pub fn tracers() -> Vec<Box<dyn Tracer>> {
+    vec![Box::new(LevelZeroTracer::new()), Box::new(CudaTracer::new()), Box::new(HipTracer::new())]
+}

@@ -4,16 +4,18 @@
 
 use gpu_tests::amd::{self, hip_mock, roctracer_mock};
 use gpu_tests::child;
-use gpuscope::adapters::Hip;
-use gpuscope::{Host, Inventory, Registry, Status, VersionSource, hip};
+use gpuscope::adapters::{Hip, HipDevice};
+use gpuscope::{Host, Inventory, Registry, Status, VersionSource};
 use serde_json::json;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-fn adapter(definitions: &[&str]) -> Hip {
-    // SAFETY: the mock behaves as HIP does.
-    Hip::new().with_runtime(unsafe { hip::Runtime::open(hip_mock(6, definitions)) }.unwrap())
+/// Runs `body` in a process of its own, whose HIP is the mock and which has no roctracer.
+#[track_caller]
+fn on_mock(definitions: &[&str], body: impl FnOnce()) {
+    let hip = hip_mock(6, definitions);
+    child::with_env([("HIP_LIBRARY", hip), ("ROCTRACER_LIBRARY", "/no/roc.so".into())], body);
 }
 
 fn discover(adapter: Hip) -> Inventory {
@@ -33,78 +35,95 @@ fn write(root: &Path, file: &str, text: &str) {
 
 #[test]
 fn devices_are_described_with_what_a_trace_needs() {
-    let devices = discover(adapter(&[])).devices;
-    let card = serde_json::to_value(&devices[0]).unwrap();
-    for (field, expected) in [
-        ("/id", json!("hip:0")),
-        ("/type", json!("gpu")),
-        ("/name", json!("Mock Instinct")),
-        ("/uuid", json!("30313233-3435-3637-3839-616263646566")),
-        ("/pci/address", json!("0001:c1:00.0")),
-        ("/memory", json!({"total_bytes": 192u64 << 30, "shared_with_host": false})),
-        ("/architecture", json!("gfx942")),
-        ("/driver_version", json!("6.3.42134")),
-        ("/fp/double/0", json!("round_to_nearest")),
-        ("/errors", json!({})),
-    ] {
-        assert_eq!(card.pointer(field), Some(&expected), "{field}");
-    }
-    let details = json!({
-        "target": "gfx942:sramecc+:xnack-",
-        "compute_capability": "9.4",
-        "compute": {
-            "clock_khz": 2100000, "multiprocessors": 304, "warp_size": 64,
-            "max_threads_per_block": 1024, "max_threads_per_multiprocessor": 2048,
-            "registers_per_block": 131072,
-            "shared_bytes_per_block": 32768, "shared_bytes_per_multiprocessor": 65536,
-        },
-    });
-    assert_eq!(card["details"], details);
+    on_mock(&[], || {
+        let devices = discover(Hip::new()).devices;
+        let card = serde_json::to_value(&devices[0]).unwrap();
+        for (field, expected) in [
+            ("/id", json!("hip:0")),
+            ("/type", json!("gpu")),
+            ("/name", json!("Mock Instinct")),
+            ("/uuid", json!("30313233-3435-3637-3839-616263646566")),
+            ("/pci/address", json!("0001:c1:00.0")),
+            ("/memory", json!({"total_bytes": 192u64 << 30, "shared_with_host": false})),
+            ("/architecture", json!("gfx942")),
+            ("/driver_version", json!("6.3.42134")),
+            ("/fp/double/0", json!("round_to_nearest")),
+            ("/errors", json!({})),
+        ] {
+            assert_eq!(card.pointer(field), Some(&expected), "{field}");
+        }
+        let details = json!({
+            "target": "gfx942:sramecc+:xnack-",
+            "compute_capability": "9.4",
+            "compute": {
+                "clock_khz": 2100000, "multiprocessors": 304, "warp_size": 64,
+                "max_threads_per_block": 1024, "max_threads_per_multiprocessor": 2048,
+                "registers_per_block": 131072,
+                "shared_bytes_per_block": 32768, "shared_bytes_per_multiprocessor": 65536,
+            },
+        });
+        assert_eq!(card["details"], details);
 
-    assert!(devices[1].memory.unwrap().shared_with_host && devices[1].uuid.is_none());
-    assert_eq!(devices[1].native::<hip::Device>().unwrap().ordinal(), 1);
+        assert!(devices[1].memory.unwrap().shared_with_host && devices[1].uuid.is_none());
+        assert_eq!(devices[1].native::<HipDevice>().unwrap().ordinal(), 1);
+    });
 }
 
 #[test]
 fn a_failed_query_leaves_the_device_and_its_other_fields() {
-    let devices = discover(adapter(&["FAILING=hipGetDevicePropertiesR0600", "CODE=999"])).devices;
-    assert_eq!(devices.len(), 2);
-    assert!(devices[0].name.is_none() && devices[0].pci.is_some());
-    assert_eq!(devices[0].errors["name"], "hipGetDevicePropertiesR0600 returned UNKNOWN");
+    on_mock(&["FAILING=hipGetDevicePropertiesR0600", "CODE=999"], || {
+        let devices = discover(Hip::new()).devices;
+        assert_eq!(devices.len(), 2);
+        assert!(devices[0].name.is_none() && devices[0].pci.is_some());
+        assert_eq!(devices[0].errors["name"], "hipGetDevicePropertiesR0600 returned UNKNOWN");
+    });
 }
 
 #[test]
 fn no_device_no_driver_and_a_failure_are_told_apart() {
-    let root = tempfile::tempdir().unwrap();
-    assert_eq!(why_none(adapter(&["DEVICES=0"]), root.path()).0, Status::NoDevice);
-
-    write(root.path(), "sys/bus/pci/devices/0000:c1:00.0/vendor", "0x1002\n");
-    write(root.path(), "sys/bus/pci/devices/0000:c1:00.0/class", "0x120000\n");
-    assert_eq!(why_none(adapter(&["DEVICES=0"]), root.path()).0, Status::NotInstalled);
-
-    let failing = |code| why_none(adapter(&["FAILING=hipGetDeviceCount", code]), root.path());
-    let (status, reason) = failing("CODE=35");
-    assert!(status == Status::NotInstalled && reason.contains("INSUFFICIENT_DRIVER"), "{reason}");
-    let reason = "hipGetDeviceCount returned OUT_OF_MEMORY".to_owned();
-    assert_eq!(failing("CODE=2"), (Status::Failed, reason));
+    let with_card = || {
+        let root = tempfile::tempdir().unwrap();
+        write(root.path(), "sys/bus/pci/devices/0000:c1:00.0/vendor", "0x1002\n");
+        write(root.path(), "sys/bus/pci/devices/0000:c1:00.0/class", "0x120000\n");
+        why_none(Hip::new(), root.path())
+    };
+    on_mock(&["DEVICES=0"], || {
+        assert_eq!(why_none(Hip::new(), &gpu_tests::cache("empty")).0, Status::NoDevice);
+        assert_eq!(with_card().0, Status::NotInstalled);
+    });
+    on_mock(&["FAILING=hipGetDeviceCount", "CODE=35"], || {
+        let (status, reason) = with_card();
+        assert_eq!(status, Status::NotInstalled);
+        assert!(reason.contains("INSUFFICIENT_DRIVER"), "{reason}");
+    });
+    on_mock(&["FAILING=hipGetDeviceCount", "CODE=2"], || {
+        let reason = "hipGetDeviceCount returned OUT_OF_MEMORY".to_owned();
+        assert_eq!(with_card(), (Status::Failed, reason));
+    });
 }
 
 #[test]
 fn an_unreadable_kfd_node_is_named() {
-    unsafe extern "C" {
-        safe fn setfsuid(user: u32) -> i32;
-    }
-    let (adapter, root) = (adapter(&["DEVICES=0"]), tempfile::tempdir().unwrap());
-    write(root.path(), "dev/kfd", "");
-    for (file, mode) in [("", 0o755), ("dev/kfd", 0)] {
-        fs::set_permissions(root.path().join(file), fs::Permissions::from_mode(mode)).unwrap();
-    }
-    // Root may open anything, so this thread stops being root for a moment.
-    let user = setfsuid(65534);
-    let (status, reason) = why_none(adapter, root.path());
-    setfsuid(user as u32);
-    assert_eq!(status, Status::Failed);
-    assert!(reason.starts_with("no permission to open") && reason.contains("dev/kfd"), "{reason}");
+    on_mock(&["DEVICES=0"], || {
+        unsafe extern "C" {
+            safe fn setfsuid(user: u32) -> i32;
+        }
+        discover(Hip::new()); // Loads the mock while its file is sure to be readable.
+        let root = tempfile::tempdir().unwrap();
+        write(root.path(), "dev/kfd", "");
+        for (file, mode) in [("", 0o755), ("dev/kfd", 0)] {
+            fs::set_permissions(root.path().join(file), fs::Permissions::from_mode(mode)).unwrap();
+        }
+        // Root may open anything, so this thread stops being root for a moment.
+        let user = setfsuid(65534);
+        let (status, reason) = why_none(Hip::new(), root.path());
+        setfsuid(user as u32);
+        assert_eq!(status, Status::Failed);
+        assert!(
+            reason.starts_with("no permission to open") && reason.contains("dev/kfd"),
+            "{reason}"
+        );
+    });
 }
 
 #[test]
@@ -129,13 +148,13 @@ fn each_version_is_missing_for_its_own_reason_and_devices_need_no_tracer() {
         assert!(versions.found.is_empty());
         assert!(versions.missing["hip_driver_version"].contains("/no/hip.so"));
         assert!(discover(Hip::new()).adapters[0].advice.as_ref().unwrap().contains("HIP_LIBRARY"));
-
-        let adapter = adapter(&["FAILING=hipDriverGetVersion", "CODE=3"]);
-        let versions = adapter.versions();
+    });
+    on_mock(&["FAILING=hipDriverGetVersion", "CODE=3"], || {
+        let versions = Hip::new().versions();
         assert_eq!(Vec::from_iter(versions.found.keys()), ["hip_runtime_version"]);
         assert!(versions.missing["hip_driver_version"].contains("NOT_INITIALIZED"));
         assert!(versions.missing["roctracer_version"].contains("/no/roc.so"));
-        assert_eq!(discover(adapter).devices.len(), 2);
+        assert_eq!(discover(Hip::new()).devices.len(), 2);
     });
 }
 

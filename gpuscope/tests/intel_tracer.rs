@@ -5,7 +5,9 @@
 #[path = "../../xpupti/tests/activity/mock.rs"]
 mod mock;
 
-use gpuscope::trace::{Calls, ErrorKind, IntelTracer, Options, Recording, Report, Session, Tracer};
+use gpuscope::trace::{
+    Calls, ErrorKind, LevelZeroTracer, Options, Recording, Report, Session, Tracer,
+};
 use mock::{Mock, exit_code_of_fork, heap_bytes, with_gpus, with_mock};
 use serde_json::{Value, json};
 use std::ffi::CString;
@@ -15,7 +17,7 @@ use xpupti::activity::{ExternalId, ExternalKind};
 
 fn start(mock: &Mock, calls: Calls, recording: &Recording) -> Box<dyn Session> {
     let options = Options::default().with_calls(calls);
-    IntelTracer::new().with_pti(mock.pti).start(&options, recording.sink()).unwrap()
+    LevelZeroTracer::new().with_pti(mock.pti).start(&options, recording.sink()).unwrap()
 }
 
 fn trace(mock: &Mock, calls: Calls, program: impl FnOnce(&Mock)) -> (Value, Report) {
@@ -142,14 +144,14 @@ fn any_name_gives_valid_json() {
 
 #[test]
 fn what_pti_cannot_do_is_reported_by_kind_with_the_versions() {
-    let failure = |tracer: IntelTracer| {
+    let failure = |tracer: LevelZeroTracer| {
         let recording = Recording::builder().build().unwrap();
         tracer.start(&Options::default(), recording.sink()).err().unwrap()
     };
-    with_gpus(0, || assert_eq!(failure(IntelTracer::new()).kind(), ErrorKind::NoDevice));
+    with_gpus(0, || assert_eq!(failure(LevelZeroTracer::new()).kind(), ErrorKind::NoDevice));
     for (definition, cause) in [("REFUSED_KIND=1", "KERNEL"), ("WITHOUT_CORE", "libpti.so")] {
         with_mock(&[definition], |mock| {
-            let error = failure(IntelTracer::new().with_pti(mock.pti));
+            let error = failure(LevelZeroTracer::new().with_pti(mock.pti));
             assert_eq!(error.kind(), ErrorKind::Unavailable);
             assert!(
                 [cause, "PTI 1.2.0 at", "driver"].iter().all(|it| error.to_string().contains(it)),

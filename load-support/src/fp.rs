@@ -85,3 +85,17 @@ impl FpConfig {
         Self { half, single, double }
     }
 }
+
+/// The fixed flags that Unified Runtime gives CUDA's and HIP's devices, which have no query for them.
+#[cfg(feature = "tracing")]
+pub fn gpu_fp_config(has_half: bool, has_double: bool) -> FpConfig {
+    let ieee = FpFlags::ROUND_TO_NEAREST
+        | FpFlags::ROUND_TO_ZERO
+        | FpFlags::ROUND_TO_INF
+        | FpFlags::INF_NAN
+        | FpFlags::DENORM
+        | FpFlags::FMA;
+    let [half, double] =
+        [has_half, has_double].map(|has| if has { ieee } else { FpFlags::empty() });
+    FpConfig::new(half, ieee | FpFlags::CORRECTLY_ROUNDED_DIVIDE_SQRT, double)
+}

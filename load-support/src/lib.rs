@@ -14,8 +14,8 @@
 //!
 //! # Features
 //!
-//! - `std` (default) searches toolkit, conda and pip folders, and adds the `tracing` module. Without
-//!   it the crate needs only `alloc`, and a search ends with the system's.
+//! - `std` (default) searches toolkit, conda and pip folders. Without it the crate needs only
+//!   `alloc`, and a search ends with the system's.
 //! - `tracing` adds what the tracers share. It implies `std`.
 
 #![no_std]
@@ -26,6 +26,8 @@ extern crate std;
 
 #[cfg(feature = "tracing")]
 mod demangle;
+#[cfg(feature = "tracing")]
+mod dotted_version;
 pub mod exit;
 mod fp;
 mod identity;
@@ -43,6 +45,8 @@ pub mod tracing;
 
 #[cfg(feature = "tracing")]
 pub use demangle::demangle;
+#[cfg(feature = "tracing")]
+pub use fp::gpu_fp_config;
 pub use fp::{FpConfig, FpFlags, FpSupport, lower_case_names};
 pub use identity::{ParsePciAddressError, PciAddress, Uuid};
 pub use library::{Library, Origin};

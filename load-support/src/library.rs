@@ -4,6 +4,7 @@ use core::ffi::{CStr, c_void};
 
 /// How a search came to a library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Origin {
     /// The caller or the variable named its file.
     Chosen,

@@ -60,9 +60,9 @@ mod work;
 
 pub use batch::{Batch, Handler};
 pub use correlation::ExternalId;
-pub use gpu_load_support::tracing::Statistics;
+pub use gpu_load_support::tracing::{Statistics, Times};
 pub use host::{Call, ExternalCorrelation, Marker};
 pub use kinds::{CopyKind, Kind};
-pub use record::{Raw, Record, Times};
+pub use record::{Raw, Record};
 pub use session::{Builder, Session};
 pub use work::{Barrier, Kernel, Memcpy, Memset, Work};

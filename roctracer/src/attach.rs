@@ -33,11 +33,7 @@ impl Library {
     /// [`Error::LibraryNotFound`] for HIP, or [`Error::Untraceable`] if it is too old or too
     /// new for this roctracer.
     pub fn hip(self) -> Result<Hip> {
-        let hip = match Hip::in_process().map_or_else(Hip::system, Ok) {
-            Ok(hip) => hip,
-            Err(Error::LibraryNotFound(search)) => return Err(search.into()),
-            Err(_) => return Err(Error::MissingSymbol { function: "hipGetDeviceCount" }),
-        };
+        let hip = Hip::in_process().map_or_else(Hip::system, Ok)?;
         let refuse = |problem| Err(Error::Untraceable { library: hip.path().into(), problem });
         let Some(hip) = Hip::in_process() else {
             return refuse("roctracer sees only a file whose name starts with libamdhip64.so");

@@ -1,6 +1,6 @@
 //! The few ways in which C functions are called.
 
-use crate::{Error, HipError, HipResult, ResultCode, sys};
+use crate::{Error, HipResult, Result, ResultCode, RoctracerResult, sys};
 use gpu_load_support::exit;
 
 /// A C function that the library may lack.
@@ -33,35 +33,30 @@ macro_rules! call {
 pub(crate) use {call, function, hip_call};
 
 impl<F> Function<F> {
-    pub(crate) fn get<Code>(self) -> Result<F, Error<Code>> {
+    pub(crate) fn get(self) -> Result<F> {
         self.pointer.ok_or(Error::MissingSymbol { function: self.name })
     }
 
     /// `roctracer_error_string` is not asked: each call leaks a copy of the text.
-    pub(crate) fn invoke(
-        self,
-        call: impl FnOnce(F) -> sys::roctracer_status_t,
-    ) -> Result<(), Error> {
-        let function = self.name;
-        match ResultCode::from_raw(call(self.get()?)) {
-            ResultCode::SUCCESS => Ok(()),
-            code @ ResultCode::NOT_IMPLEMENTED => Err(Error::UnsupportedFeature { function, code }),
-            code => Err(Error::Call { function, code }),
-        }
+    pub(crate) fn invoke(self, call: impl FnOnce(F) -> sys::roctracer_status_t) -> Result<()> {
+        check(self.name, ResultCode::Roctracer(RoctracerResult::from_raw(call(self.get()?))))
     }
 
-    pub(crate) fn invoke_hip(
-        self,
-        call: impl FnOnce(F) -> sys::hipError_t,
-    ) -> Result<(), HipError> {
-        let function = self.name;
-        let pointer = self.get()?;
+    pub(crate) fn invoke_hip(self, call: impl FnOnce(F) -> sys::hipError_t) -> Result<()> {
+        let (function, pointer) = (self.name, self.get()?);
         let raw = exit::unless_exiting(|| call(pointer)).unwrap_or(sys::hipErrorDeinitialized);
-        match HipResult::from_raw(raw) {
-            HipResult::SUCCESS => Ok(()),
-            code @ HipResult::NOT_SUPPORTED => Err(Error::UnsupportedFeature { function, code }),
-            code => Err(Error::Call { function, code }),
+        check(function, ResultCode::Hip(HipResult::from_raw(raw)))
+    }
+}
+
+fn check(function: &'static str, code: ResultCode) -> Result<()> {
+    use ResultCode::{Hip, Roctracer};
+    match code {
+        Roctracer(RoctracerResult::SUCCESS) | Hip(HipResult::SUCCESS) => Ok(()),
+        Roctracer(RoctracerResult::NOT_IMPLEMENTED) | Hip(HipResult::NOT_SUPPORTED) => {
+            Err(Error::UnsupportedFeature { function, code })
         }
+        _ => Err(Error::Call { function, code }),
     }
 }
 

@@ -1,8 +1,8 @@
 //! One HIP device, and what it says about itself.
 
 use crate::call::{hip_call, known};
-use crate::{FpConfig, FpFlags, Hip, HipError, PciAddress, Uuid, sys};
-use gpu_load_support::text;
+use crate::{Error, FpConfig, Hip, PciAddress, Result, Uuid, sys};
+use gpu_load_support::{gpu_fp_config, text};
 use std::ffi::c_int;
 
 /// A GPU, as HIP numbers it. No query changes the thread's current device.
@@ -13,7 +13,12 @@ pub struct Device {
     index: c_int,
 }
 
-/// What HIP says about a device. A multiprocessor is what AMD calls a compute unit.
+gpu_load_support::dotted_version! {
+    /// The version of a device's instruction set: 9.4 for `gfx942`.
+    pub struct ComputeCapability { major, minor }
+}
+
+/// What HIP says about a device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[doc(alias = "hipDeviceProp_t")]
@@ -30,10 +35,19 @@ pub struct DeviceProperties {
     pub integrated: bool,
     /// Whether it has 64-bit floating point.
     pub has_doubles: bool,
-    /// The major and minor version of its instruction set: (9, 4) for `gfx942`.
-    pub compute_capability: Option<(u32, u32)>,
+    /// The version of its instruction set.
+    pub compute_capability: Option<ComputeCapability>,
     /// Its highest clock.
     pub clock_khz: Option<u32>,
+    /// The limits on its kernels.
+    pub compute: ComputeProperties,
+}
+
+/// The limits that decide how many threads a device runs at once. A multiprocessor is what AMD
+/// calls a compute unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ComputeProperties {
     /// How many multiprocessors it has.
     pub multiprocessors: Option<u32>,
     /// The threads in a wavefront.
@@ -67,15 +81,19 @@ macro_rules! decode {
             target: known(text(&$raw.gcnArchName)),
             integrated: $raw.integrated > 0,
             has_doubles: $raw.arch.hasDoubles() != 0,
-            compute_capability: known($raw.major).zip($raw.minor.try_into().ok()),
+            compute_capability: known($raw.major)
+                .zip($raw.minor.try_into().ok())
+                .map(|(major, minor)| ComputeCapability::new(major, minor)),
             clock_khz: known($raw.clockRate),
-            multiprocessors: known($raw.multiProcessorCount),
-            warp_size: known($raw.warpSize),
-            max_threads_per_block: known($raw.maxThreadsPerBlock),
-            max_threads_per_multiprocessor: known($raw.maxThreadsPerMultiProcessor),
-            registers_per_block: known($raw.regsPerBlock),
-            shared_bytes_per_block: known($raw.sharedMemPerBlock),
-            shared_bytes_per_multiprocessor: known($raw.maxSharedMemoryPerMultiProcessor),
+            compute: ComputeProperties {
+                multiprocessors: known($raw.multiProcessorCount),
+                warp_size: known($raw.warpSize),
+                max_threads_per_block: known($raw.maxThreadsPerBlock),
+                max_threads_per_multiprocessor: known($raw.maxThreadsPerMultiProcessor),
+                registers_per_block: known($raw.regsPerBlock),
+                shared_bytes_per_block: known($raw.sharedMemPerBlock),
+                shared_bytes_per_multiprocessor: known($raw.maxSharedMemoryPerMultiProcessor),
+            },
         }
     };
 }
@@ -96,18 +114,23 @@ impl Device {
         self.index.unsigned_abs()
     }
 
+    /// The C handle, which is its ordinal.
+    pub fn as_raw(self) -> c_int {
+        self.index
+    }
+
     /// Its name, identifier, memory, architecture and limits.
     ///
     /// # Errors
     ///
     /// The runtime's. One that does not support UUIDs gives `None` for that field instead.
     #[doc(alias("hipGetDeviceProperties", "hipGetDevicePropertiesR0600", "hipDeviceGetUuid"))]
-    pub fn properties(self) -> Result<DeviceProperties, HipError> {
+    pub fn properties(self) -> Result<DeviceProperties> {
         let properties = self.properties_without_uuid()?;
         Ok(DeviceProperties { uuid: self.uuid()?, ..properties })
     }
 
-    fn properties_without_uuid(self) -> Result<DeviceProperties, HipError> {
+    fn properties_without_uuid(self) -> Result<DeviceProperties> {
         let Self { hip, index } = self;
         // Nothing says what the plain name will fill in a later release, so only HIP 5 gets it.
         if hip.functions().hipGetDevicePropertiesR0600.is_none()
@@ -125,7 +148,7 @@ impl Device {
         }
     }
 
-    fn uuid(self) -> Result<Option<Uuid>, HipError> {
+    fn uuid(self) -> Result<Option<Uuid>> {
         let mut raw = sys::hipUUID::default();
         // SAFETY: the pointer is to one writable structure.
         match unsafe { hip_call!(self.hip, hipDeviceGetUuid(&mut raw, self.index)) } {
@@ -141,14 +164,14 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// The runtime's, or [`InvalidReply`](HipError::InvalidReply) for text that is no address.
+    /// The runtime's, or [`InvalidReply`](Error::InvalidReply) for text that is no address.
     #[doc(alias = "hipDeviceGetPCIBusId")]
-    pub fn pci_address(self) -> Result<PciAddress, HipError> {
+    pub fn pci_address(self) -> Result<PciAddress> {
         const LENGTH: c_int = 32;
         let mut raw = [0; LENGTH as usize];
         // SAFETY: the buffer holds `LENGTH` characters.
         unsafe { hip_call!(self.hip, hipDeviceGetPCIBusId(raw.as_mut_ptr(), LENGTH, self.index)) }?;
-        text(&raw).parse().map_err(|_| HipError::InvalidReply {
+        text(&raw).parse().map_err(|_| Error::InvalidReply {
             function: "hipDeviceGetPCIBusId",
             problem: "text that is no PCI address",
         })
@@ -160,15 +183,7 @@ impl Device {
     /// # Errors
     ///
     /// The runtime's.
-    pub fn fp_config(self) -> Result<FpConfig, HipError> {
-        let ieee = FpFlags::ROUND_TO_NEAREST
-            | FpFlags::ROUND_TO_ZERO
-            | FpFlags::ROUND_TO_INF
-            | FpFlags::INF_NAN
-            | FpFlags::DENORM
-            | FpFlags::FMA;
-        let has_doubles = self.properties_without_uuid()?.has_doubles;
-        let double = if has_doubles { ieee } else { FpFlags::empty() };
-        Ok(FpConfig::new(ieee, ieee | FpFlags::CORRECTLY_ROUNDED_DIVIDE_SQRT, double))
+    pub fn fp_config(self) -> Result<FpConfig> {
+        Ok(gpu_fp_config(true, self.properties_without_uuid()?.has_doubles))
     }
 }

@@ -7,7 +7,8 @@ use std::ffi::{CStr, c_char};
 const MOST_FUNCTIONS: u32 = 1024;
 
 /// A function of HIP's. Its number is the same in every release that has it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 #[doc(alias = "hip_api_id_t")]
 pub struct Function {
     /// Its `HIP_API_ID_` value.
@@ -30,6 +31,7 @@ impl Hip {
 
     /// Every function that this release has a name for, in order of number. This does not start
     /// the runtime.
+    #[doc(alias = "hipApiName")]
     pub fn named_functions(self) -> impl DoubleEndedIterator<Item = (Function, &'static str)> {
         self.named_in_c().filter_map(|(function, name)| Some((function, name.to_str().ok()?)))
     }

@@ -2,7 +2,7 @@
 
 use crate::call::{Function, function, hip_call, known};
 use crate::sys::{HipFunctions, hipError_t};
-use crate::{Attempt, Device, HipError, HipResult, HipVersion, search};
+use crate::{Attempt, Device, Error, HipResult, HipVersion, Result, ResultCode, search};
 use gpu_load_support::{Loaded, Search, exit, once};
 use std::ffi::{CStr, c_int, c_void};
 use std::path::Path;
@@ -31,8 +31,8 @@ impl Hip {
     ///
     /// # Errors
     ///
-    /// [`LibraryNotFound`](HipError::LibraryNotFound), which lists the places tried.
-    pub fn system() -> Result<Self, HipError> {
+    /// [`LibraryNotFound`](Error::LibraryNotFound), which lists the places tried.
+    pub fn system() -> Result<Self> {
         static SYSTEM: OnceLock<Hip> = OnceLock::new();
         // SAFETY: a library with HIP's name, or one that the user names as such, is HIP.
         once(&SYSTEM, || unsafe { Self::find(&search::hip()) })
@@ -42,19 +42,19 @@ impl Hip {
     ///
     /// # Errors
     ///
-    /// [`LibraryNotFound`](HipError::LibraryNotFound).
+    /// [`LibraryNotFound`](Error::LibraryNotFound).
     ///
     /// # Safety
     ///
     /// The file must be AMD's HIP runtime.
-    pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self, HipError> {
+    pub unsafe fn open(file: impl AsRef<Path>) -> Result<Self> {
         // SAFETY: the caller vouches for the one file that can match.
         unsafe { Self::find(&search::hip().file(file.as_ref())) }
     }
 
     /// # Safety
     /// Whatever the search can find is HIP.
-    unsafe fn find(search: &Search) -> Result<Self, HipError> {
+    unsafe fn find(search: &Search) -> Result<Self> {
         // SAFETY: the caller vouches for the library.
         let file = unsafe { search.open() }?;
         // SAFETY: its symbols are therefore HIP's functions, and it is never unloaded.
@@ -86,9 +86,9 @@ impl Hip {
     ///
     /// # Errors
     ///
-    /// The runtime's, or [`InvalidReply`](HipError::InvalidReply) for a number below 1.
+    /// The runtime's, or [`InvalidReply`](Error::InvalidReply) for a number below 1.
     #[doc(alias = "hipRuntimeGetVersion")]
-    pub fn runtime_version(self) -> Result<HipVersion, HipError> {
+    pub fn runtime_version(self) -> Result<HipVersion> {
         version(function!(self, hipRuntimeGetVersion))
     }
 
@@ -99,7 +99,7 @@ impl Hip {
     ///
     /// As for [`Hip::runtime_version`].
     #[doc(alias = "hipDriverGetVersion")]
-    pub fn driver_version(self) -> Result<HipVersion, HipError> {
+    pub fn driver_version(self) -> Result<HipVersion> {
         version(function!(self, hipDriverGetVersion))
     }
 
@@ -110,9 +110,9 @@ impl Hip {
     ///
     /// # Errors
     ///
-    /// The runtime's, or [`InvalidReply`](HipError::InvalidReply) for more than 4096 devices.
+    /// The runtime's, or [`InvalidReply`](Error::InvalidReply) for more than 4096 devices.
     #[doc(alias = "hipGetDeviceCount")]
-    pub fn devices(self) -> Result<Vec<Device>, HipError> {
+    pub fn devices(self) -> Result<Vec<Device>> {
         // `hipInit` is no help: with no device, its code differs between releases.
         let mut count = 0;
         // SAFETY: the pointer is to one writable integer.
@@ -124,22 +124,22 @@ impl Hip {
             Ok(()) if (0..=MOST_DEVICES).contains(&count) => {
                 Ok((0..count).map(|index| Device::new(self, index)).collect())
             }
-            Ok(()) => Err(HipError::InvalidReply {
+            Ok(()) => Err(Error::InvalidReply {
                 function: "hipGetDeviceCount",
                 problem: "a count outside 0 to 4096",
             }),
-            Err(error) if error.code() == Some(HipResult::NO_DEVICE) => Ok(Vec::new()),
+            Err(error) if error.code() == Some(ResultCode::Hip(HipResult::NO_DEVICE)) => {
+                Ok(Vec::new())
+            }
             Err(error) => Err(error),
         }
     }
 }
 
-fn version(
-    query: Function<unsafe extern "C" fn(*mut c_int) -> hipError_t>,
-) -> Result<HipVersion, HipError> {
+fn version(query: Function<unsafe extern "C" fn(*mut c_int) -> hipError_t>) -> Result<HipVersion> {
     let mut raw = 0;
     // SAFETY: the pointer is to one writable integer.
     query.invoke_hip(|function| unsafe { function(&mut raw) })?;
-    let refusal = HipError::InvalidReply { function: query.name, problem: "a version below 1" };
+    let refusal = Error::InvalidReply { function: query.name, problem: "a version below 1" };
     known(raw).map(HipVersion::from_raw).ok_or(refusal)
 }

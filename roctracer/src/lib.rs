@@ -1,21 +1,18 @@
 //! Safe bindings to AMD's roctracer, and to HIP's device and version queries.
 //!
 //! ```
-//! fn list(hip: roctracer::Hip) -> Result<(), roctracer::HipError> {
+//! fn list() -> roctracer::Result<()> {
+//!     let hip = roctracer::Hip::system()?;
 //!     println!("HIP {}", hip.runtime_version()?);
 //!     for device in hip.devices()? {
-//!         let properties = device.properties()?;
-//!         println!("{} {:?}", properties.name, properties.architecture());
+//!         println!("{} at {}", device.properties()?.name, device.pci_address()?);
 //!     }
+//!     println!("roctracer {}", roctracer::Library::system()?.version()?);
 //!     Ok(())
 //! }
 //!
-//! if let Err(e) = roctracer::Hip::system().and_then(list) {
-//!     println!("no HIP here: {e}");
-//! }
-//! match roctracer::Library::system().and_then(|library| library.version()) {
-//!     Ok(version) => println!("roctracer {version}"),
-//!     Err(e) => println!("no roctracer here: {e}"),
+//! if let Err(e) = list() {
+//!     println!("{e}");
 //! }
 //! ```
 //!
@@ -48,16 +45,17 @@ mod search;
 mod topology;
 mod version;
 
-pub use device::{Device, DeviceProperties};
-pub use error::{Error, HipError, Result};
+pub use device::{ComputeCapability, ComputeProperties, Device, DeviceProperties};
+pub use error::{Error, Result};
 pub use function::Function;
 pub use gpu_load_support::{
-    Attempt, FpConfig, FpFlags, FpSupport, NotFound, Outcome, PciAddress, Uuid,
+    Attempt, FpConfig, FpFlags, FpSupport, NotFound, Outcome, ParsePciAddressError, PciAddress,
+    Uuid,
 };
 pub use hip::Hip;
 pub use library::Library;
-pub use result_code::{HipResult, ResultCode};
+pub use result_code::{HipResult, ResultCode, RoctracerResult};
 /// The raw declarations, for use with [`Library::functions`] and [`Hip::functions`].
 pub use roctracer_sys::pinned as sys;
 pub use topology::{AgentId, Topology};
-pub use version::{HipVersion, Version};
+pub use version::{HipVersion, RoctracerVersion};

@@ -2,7 +2,7 @@
 
 use crate::call::{call, function, known};
 use crate::sys::Functions;
-use crate::{Attempt, Result, Version, search};
+use crate::{Attempt, Result, RoctracerVersion, search};
 use gpu_load_support::{Loaded, Search, once};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -77,11 +77,11 @@ impl Library {
     ///
     /// [`MissingSymbol`](crate::Error::MissingSymbol).
     #[doc(alias("roctracer_version_major", "roctracer_version_minor"))]
-    pub fn version(self) -> Result<Version> {
+    pub fn version(self) -> Result<RoctracerVersion> {
         let major = function!(self, roctracer_version_major).get()?;
         let minor = function!(self, roctracer_version_minor).get()?;
         // SAFETY: both return a constant, in any state.
-        Ok(unsafe { Version::new(major(), minor()) })
+        Ok(unsafe { RoctracerVersion::new(major(), minor()) })
     }
 
     /// The time on the clock that records use, in nanoseconds. There is none until HIP has started.

@@ -1,9 +1,47 @@
 use crate::sys;
+use std::fmt;
+
+/// What a C function returned. roctracer and HIP number their codes separately.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ResultCode {
+    /// From roctracer.
+    Roctracer(RoctracerResult),
+    /// From HIP.
+    Hip(HipResult),
+}
+
+impl ResultCode {
+    /// The C value. roctracer's failures are negative.
+    pub const fn as_raw(self) -> i64 {
+        match self {
+            Self::Roctracer(code) => code.as_raw() as i64,
+            Self::Hip(code) => code.as_raw() as i64,
+        }
+    }
+
+    /// The name of the matching constant, if there is one.
+    pub const fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Roctracer(code) => code.name(),
+            Self::Hip(code) => code.name(),
+        }
+    }
+}
+
+impl fmt::Display for ResultCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Roctracer(code) => code.fmt(f),
+            Self::Hip(code) => code.fmt(f),
+        }
+    }
+}
 
 gpu_load_support::open_enum! {
     /// What a roctracer function returned.
     #[doc(alias = "roctracer_status_t")]
-    pub struct ResultCode(i32) {
+    pub struct RoctracerResult(i32) {
         /// The call worked.
         SUCCESS = sys::ROCTRACER_STATUS_SUCCESS,
         /// The library gave no reason.

@@ -2,26 +2,9 @@
 
 use std::fmt;
 
-/// The version of roctracer's interface, such as 4.1. It is not the ROCm release.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version {
-    /// The major version.
-    pub major: u32,
-    /// The minor version.
-    pub minor: u32,
-}
-
-impl Version {
-    /// Makes a version to compare with.
-    pub const fn new(major: u32, minor: u32) -> Self {
-        Self { major, minor }
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
-    }
+gpu_load_support::dotted_version! {
+    /// The version of roctracer's interface, such as 4.1. It is not the ROCm release.
+    pub struct RoctracerVersion { major, minor }
 }
 
 /// A release of HIP, such as 6.3.42134.
@@ -29,6 +12,11 @@ impl fmt::Display for Version {
 pub struct HipVersion(u32);
 
 impl HipVersion {
+    /// Makes a version to compare with: the first build of this release.
+    pub const fn new(major: u8, minor: u8) -> Self {
+        Self(major as u32 * 10_000_000 + minor as u32 * 100_000)
+    }
+
     /// Wraps a C value, such as 60342134.
     pub const fn from_raw(raw: u32) -> Self {
         Self(raw)

@@ -33,6 +33,7 @@ impl Api {
 
 /// A function of SYCL's runtime or of Level Zero. PTI 0.10 does not number them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub struct Function {
     /// The interface that it belongs to.
     pub api: Api,
@@ -65,6 +66,7 @@ impl Library {
     }
 
     /// Every function of an interface that this release knows, with its name.
+    #[doc(alias = "ptiViewGetApiIdName")]
     pub fn named_functions(self, api: Api) -> impl Iterator<Item = (Function, &'static str)> {
         let limit = if self.start_collector().is_ok() { Function::ID_LIMIT } else { 0 };
         (1..limit).filter_map(move |id| {

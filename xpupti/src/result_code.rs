@@ -36,21 +36,7 @@ gpu_load_support::open_enum! {
 }
 
 impl ResultCode {
-    /// Turns what a raw call of `function` returned into a [`Result`].
-    ///
-    /// ```
-    /// use xpupti::ResultCode;
-    ///
-    /// assert_eq!(ResultCode::from_raw(0).check("ptiViewEnable"), Ok(()));
-    /// assert!(ResultCode::from_raw(2).check("ptiViewEnable").unwrap_err().is_unsupported());
-    /// let unknown = ResultCode::from_raw(255).check("ptiViewEnable").unwrap_err();
-    /// assert_eq!(unknown.to_string(), "ptiViewEnable returned unknown (0xff)");
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Error::UnsupportedFeature`] or [`Error::Call`], for every code but `SUCCESS`.
-    pub fn check(self, function: &'static str) -> Result<()> {
+    pub(crate) fn check(self, function: &'static str) -> Result<()> {
         match self {
             Self::SUCCESS => Ok(()),
             Self::NOT_IMPLEMENTED | Self::L0_LOCAL_PROFILING_NOT_SUPPORTED => {
@@ -59,4 +45,12 @@ impl ResultCode {
             code => Err(Error::Call { function, code }),
         }
     }
+}
+
+#[test]
+fn a_code_becomes_an_error_that_names_the_function() {
+    let check = |raw| ResultCode::from_raw(raw).check("ptiViewEnable");
+    assert_eq!(check(0), Ok(()));
+    assert!(check(2).unwrap_err().is_unsupported());
+    assert_eq!(check(255).unwrap_err().to_string(), "ptiViewEnable returned unknown (0xff)");
 }

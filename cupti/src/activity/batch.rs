@@ -1,32 +1,18 @@
 //! Walks through one buffer for the handler.
 
+use super::Record;
 use super::buffers::Shared;
-use super::{Record, Statistics};
 use crate::Error;
 use crate::sys::*;
 use std::{fmt, ptr};
 
-/// Takes a session's records. Any `FnMut(Record<'_>)` is one.
-///
-/// Its methods run one at a time, mostly on CUPTI's threads, and should not call CUDA. While one
-/// blocks, records wait under the memory cap. After a panic only `end` is called, and the
-/// remaining records count as dropped.
-pub trait Handler: Send + 'static {
-    /// Takes the records of one buffer. Each flush ends with an empty batch.
-    fn batch(&mut self, batch: &mut Batch<'_>);
-
-    /// Learns the totals, and the reason if the session did not stop cleanly. It comes last, and
-    /// only for a session that started.
-    fn end(&mut self, _statistics: Statistics, _failure: Option<&Error>) {}
-}
-
-impl<F: FnMut(Record<'_>) + Send + 'static> Handler for F {
-    fn batch(&mut self, batch: &mut Batch<'_>) {
-        batch.for_each(self);
-    }
+gpu_load_support::session_handler! {
+    /// Its methods run one at a time, mostly on CUPTI's threads, and should not call CUDA. While one
+    /// blocks, records wait under the memory cap.
 }
 
 /// The records of one buffer, not in order of time. Those that are not taken count as dropped.
+#[doc(alias = "cuptiActivityGetNextRecord")]
 pub struct Batch<'a> {
     shared: &'a Shared,
     bytes: &'a [u8],

@@ -48,9 +48,9 @@ impl Shared {
         Ok(())
     }
 
-    /// Whether CUPTI has a buffer of ours, and so need not ask for one.
-    pub(super) fn holds_buffers(&self) -> bool {
-        self.pool.out() + SCRATCH.out() > 0
+    /// The buffers of ours that CUPTI has. With any, it need not ask for one.
+    pub(super) fn buffers_out(&self) -> usize {
+        self.pool.out() + SCRATCH.out()
     }
 
     pub(super) fn flush(&self, flags: u32) -> Result<()> {

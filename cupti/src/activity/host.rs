@@ -1,12 +1,12 @@
 //! The records of what threads do.
 
-use super::record::view;
 use super::{ExternalKind, Kind, OverheadKind, Raw, SynchronizationKind, Times};
 use crate::sys::*;
 use crate::{Api, Function};
+use gpu_load_support::record_view;
 use std::ffi::CStr;
 
-view! {
+record_view! {
     /// A call to the runtime or the driver.
     #[doc(alias = "CUpti_ActivityAPI")]
     Call(CUpti_ActivityAPI) shows function, times, thread_id, correlation_id, return_value
@@ -45,7 +45,7 @@ impl Call<'_> {
     }
 }
 
-view! {
+record_view! {
     /// A wait for a context, a stream or an event.
     #[doc(alias = "CUpti_ActivitySynchronization")]
     Synchronization(CUpti_ActivitySynchronization) shows synchronization_kind, times, context, stream
@@ -83,7 +83,7 @@ fn valid_id(id: u32) -> Option<u32> {
     (id != 0 && id != u32::MAX).then_some(id)
 }
 
-view! {
+record_view! {
     /// Time that CUPTI or the driver took for itself.
     #[doc(alias = "CUpti_ActivityOverhead")]
     Overhead(CUpti_ActivityOverhead) shows overhead_kind, times, thread_id
@@ -111,7 +111,7 @@ fn thread_id(kind: CUpti_ActivityObjectKind, object: CUpti_ActivityObjectKindId)
     (kind == CUPTI_ACTIVITY_OBJECT_THREAD).then_some(unsafe { object.pt.threadId })
 }
 
-view! {
+record_view! {
     /// Ties a call to the [external id](super::ExternalId) that it was made under.
     #[doc(alias = "CUpti_ActivityExternalCorrelation")]
     ExternalCorrelation(CUpti_ActivityExternalCorrelation) shows external_kind, external_id, correlation_id
@@ -134,7 +134,7 @@ impl ExternalCorrelation<'_> {
     }
 }
 
-view! {
+record_view! {
     /// An NVTX mark, or one end of an NVTX range.
     #[doc(alias("CUpti_ActivityMarker2", "NVTX"))]
     Marker(CUpti_ActivityMarker2) shows name, id, timestamp, is_start, is_end

@@ -8,12 +8,15 @@ gpu_load_support::open_enum! {
     #[doc(alias = "CUpti_ActivityKind")]
     pub struct Kind(u32) {
         /// Kernels, running as they would untraced.
-        CONCURRENT_KERNEL = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+        #[doc(alias = "CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL")]
+        KERNEL = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
         /// Kernels, forced to run one at a time.
-        KERNEL = CUPTI_ACTIVITY_KIND_KERNEL,
+        #[doc(alias = "CUPTI_ACTIVITY_KIND_KERNEL")]
+        SERIAL_KERNEL = CUPTI_ACTIVITY_KIND_KERNEL,
         /// Copies.
         MEMCPY = CUPTI_ACTIVITY_KIND_MEMCPY,
         /// Copies between devices.
+        #[doc(alias = "CUPTI_ACTIVITY_KIND_MEMCPY2")]
         PEER_MEMCPY = CUPTI_ACTIVITY_KIND_MEMCPY2,
         /// Fills.
         MEMSET = CUPTI_ACTIVITY_KIND_MEMSET,
@@ -39,7 +42,7 @@ gpu_load_support::open_enum! {
 impl Kind {
     /// Kernels, copies and fills.
     pub const DEVICE_WORK: [Self; 4] =
-        [Self::CONCURRENT_KERNEL, Self::MEMCPY, Self::PEER_MEMCPY, Self::MEMSET];
+        [Self::KERNEL, Self::MEMCPY, Self::PEER_MEMCPY, Self::MEMSET];
 }
 
 gpu_load_support::open_enum! {

@@ -8,41 +8,32 @@ use super::{Handler, Kind, Statistics};
 use crate::call::call;
 use crate::sys::CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM as SYSTEM_THREAD_IDS;
 use crate::{CuptiVersion, Device, Error, Function, Library, Result};
-use gpu_load_support::tracing::{BufferPool, Guarded, is_inside_handler, run_within};
-use std::fmt;
+use gpu_load_support::tracing::{BufferPool, Guarded, is_inside_handler};
 use std::sync::Arc;
 use std::time::Duration;
 
 /// The first version that survives being refused a buffer.
 const FIRST_TO_TAKE_REFUSAL: CuptiVersion = CuptiVersion::from_raw(27);
 
-/// The settings of a [`Session`]. Nothing is recorded unless it is asked for.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Builder {
-    library: Library,
-    kinds: Vec<Kind>,
-    functions: Vec<Function>,
-    is_early: bool,
-    buffer_bytes: usize,
-    memory_cap_bytes: usize,
-    stop_timeout: Duration,
+gpu_load_support::session_builder! {
+    pub struct Builder { is_early: bool = false }
+
+    #[doc(alias = "cuptiActivityEnable")]
+    kinds;
+    #[doc(alias("cuptiActivityEnableRuntimeApi", "cuptiActivityEnableDriverApi"))]
+    functions;
+    /// The default is 1 MiB. Recent releases of CUPTI hold one for each thread that calls CUDA.
+    buffer_bytes = 1 << 20;
+    /// Before 12.9, CUPTI cannot be refused a buffer, so it is lent up to 4 MiB more for records
+    /// that are only counted. If the handler stalls until that is full too, a thread that needs a
+    /// buffer is held for 250 ms and then given another 64 KiB.
+    memory_cap_bytes;
+    stop_timeout;
+    #[doc(alias = "cuptiActivityGetNumDroppedRecords")]
+    statistics;
 }
 
 impl Builder {
-    /// Records these kinds too.
-    #[doc(alias = "cuptiActivityEnable")]
-    pub fn kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
-        self.kinds.extend(kinds);
-        self
-    }
-
-    /// Records the calls to these functions too, which costs less than recording their whole kind.
-    pub fn functions(mut self, functions: impl IntoIterator<Item = Function>) -> Self {
-        self.functions.extend(functions);
-        self
-    }
-
     /// Says whether the session starts before the first `cuInit` has returned, as it does in
     /// `InitializeInjection`. Then [single functions](Builder::functions) are simply switched on.
     ///
@@ -50,30 +41,6 @@ impl Builder {
     /// switched on and every other function off.
     pub fn before_cuda_starts(mut self, is_early: bool) -> Self {
         self.is_early = is_early;
-        self
-    }
-
-    /// Sets the size of each buffer, from 4 KiB to 1 GiB and at most the memory cap. The default
-    /// is 1 MiB. Recent releases of CUPTI hold one for each thread that calls CUDA.
-    pub fn buffer_bytes(mut self, bytes: usize) -> Self {
-        self.buffer_bytes = bytes;
-        self
-    }
-
-    /// Sets the most memory that records may wait in. The default is 64 MiB. Past it, records are
-    /// dropped and counted.
-    ///
-    /// Before 12.9, CUPTI cannot be refused a buffer, so it is lent up to 4 MiB more for records
-    /// that are only counted. If the handler stalls until that is full too, a thread that needs a
-    /// buffer is held for 250 ms and then given another 64 KiB.
-    pub fn memory_cap_bytes(mut self, bytes: usize) -> Self {
-        self.memory_cap_bytes = bytes;
-        self
-    }
-
-    /// Sets how long stopping waits for CUPTI and the handler. The default is 30 seconds.
-    pub fn stop_timeout(mut self, timeout: Duration) -> Self {
-        self.stop_timeout = timeout;
         self
     }
 
@@ -101,7 +68,7 @@ impl Builder {
             counters: Default::default(),
             callbacks: Default::default(),
         });
-        let busy = Error::Busy { function: "cuptiActivityRegisterCallbacks", code: None };
+        let busy = Error::held_here("cuptiActivityRegisterCallbacks");
         let claim = SESSION.claim(Arc::clone(&shared)).ok_or(busy)?;
         shared.register()?;
 
@@ -148,19 +115,6 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts describing a session.
-    pub fn builder(library: Library) -> Builder {
-        Builder {
-            library,
-            kinds: Vec::new(),
-            functions: Vec::new(),
-            is_early: false,
-            buffer_bytes: 1 << 20,
-            memory_cap_bytes: 64 << 20,
-            stop_timeout: Duration::from_secs(30),
-        }
-    }
-
     /// Switches a kind on or off.
     ///
     /// # Errors
@@ -178,7 +132,8 @@ impl Session {
     ///
     /// # Errors
     ///
-    /// [`Error::TakenOver`], [`Error::InsideHandler`], or [`Error::Call`] if this release does not know the function.
+    /// [`Error::TakenOver`], [`Error::InsideHandler`], or [`Error::Call`] if this release does not
+    /// know the function.
     #[doc(alias("cuptiActivityEnableRuntimeApi", "cuptiActivityEnableDriverApi"))]
     pub fn set_function(&mut self, function: Function, on: bool) -> Result<()> {
         self.steer(|shared, running| {
@@ -223,12 +178,6 @@ impl Session {
             running.watch.probe(shared);
             if running.watch.is_taken_over() { Err(Error::TakenOver) } else { Ok(()) }
         })
-    }
-
-    /// The totals so far.
-    #[doc(alias = "cuptiActivityGetNumDroppedRecords")]
-    pub fn statistics(&self) -> Statistics {
-        self.shared.counters.statistics()
     }
 
     /// Delivers the remaining records, and ends and drops the handler. Work that is still running
@@ -278,15 +227,7 @@ impl Session {
         let shared = Arc::clone(&self.shared);
         // SAFETY: the caller's promise is the same.
         let stop = move || unsafe { running.stop(&shared, finalize) };
-        if is_inside_handler() {
-            let _ = std::thread::Builder::new().spawn(stop);
-            return Err(Error::InsideHandler);
-        }
-        run_within(self.stop_timeout, stop).unwrap_or_else(|| {
-            let late = Error::TimedOut { after: self.stop_timeout };
-            self.shared.handler.close_if_idle(|mut it| it.end(self.statistics(), Some(&late)));
-            Err(late)
-        })?;
+        self.shared.stop_within(self.stop_timeout, stop)?;
         Ok(self.statistics())
     }
 }
@@ -295,14 +236,5 @@ impl Drop for Session {
     fn drop(&mut self) {
         // SAFETY: CUPTI is not finalised.
         let _ = unsafe { self.end(false) };
-    }
-}
-
-impl fmt::Debug for Session {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Session")
-            .field("library", &self.shared.library)
-            .field("statistics", &self.statistics())
-            .finish_non_exhaustive()
     }
 }

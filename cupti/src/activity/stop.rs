@@ -28,20 +28,14 @@ impl Running {
             let undone = self.switches.undo(shared.library);
             result = undone.and(shared.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
             shared.deliver_empty_batch();
-            (0..shared.pool.out()).for_each(|_| shared.counters.add_damaged_buffer());
+            (0..shared.buffers_out()).for_each(|_| shared.counters.add_damaged_buffer());
             if finalize {
                 // SAFETY: the caller has made sure that nothing else uses CUDA or CUPTI.
                 result = result.and(unsafe { call!(shared.library.functions(), cuptiFinalize()) });
             }
         }
-        let or_panic = |result: Result<()>| match shared.handler.panic_message() {
-            Some(message) => result.and(Err(Error::HandlerPanicked { message: message.into() })),
-            None => result,
-        };
-        shared.handler.close(|mut handler| {
-            handler.end(shared.counters.statistics(), or_panic(result.clone()).err().as_ref());
-        });
+        let outcome = shared.end_handler(result);
         drop(self.claim);
-        or_panic(result)
+        outcome
     }
 }

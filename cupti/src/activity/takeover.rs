@@ -43,7 +43,7 @@ impl Watch {
     /// Has the devices listed, which needs a buffer. The driver must have started.
     pub(super) fn probe(&mut self, shared: &Shared) {
         let before = shared.callbacks.load(Relaxed);
-        if self.is_taken_over || shared.holds_buffers() {
+        if self.is_taken_over || shared.buffers_out() > 0 {
             return;
         }
         shared.filter.devices.store(true, Relaxed);

@@ -1,8 +1,8 @@
 //! The records of what devices do.
 
-use super::record::view;
 use super::{CopyKind, MemoryKind, Raw, Times};
 use crate::sys::*;
+use gpu_load_support::record_view;
 use std::borrow::Cow;
 use std::ffi::CStr;
 
@@ -24,6 +24,7 @@ pub struct Work {
 
 /// A node of a CUDA graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct GraphNode {
     /// CUPTI's id for the graph.
     pub graph_id: u32,
@@ -31,25 +32,25 @@ pub struct GraphNode {
     pub node_id: u64,
 }
 
-view! {
+record_view! {
     /// A kernel that ran.
     #[doc(alias = "CUpti_ActivityKernel")]
     Kernel(CUpti_ActivityKernel8) shows name, times, work, grid, block
 }
 
-view! {
+record_view! {
     /// A copy that one device made.
     #[doc(alias = "CUpti_ActivityMemcpy")]
     Memcpy(CUpti_ActivityMemcpy5) shows copy_kind, bytes, times, work
 }
 
-view! {
+record_view! {
     /// A copy between two devices.
     #[doc(alias = "CUpti_ActivityMemcpyPtoP")]
     PeerMemcpy(CUpti_ActivityMemcpyPtoP4) shows source_device, destination_device, bytes, times, work
 }
 
-view! {
+record_view! {
     /// A fill.
     #[doc(alias = "CUpti_ActivityMemset")]
     Memset(CUpti_ActivityMemset4) shows value, bytes, times, work

@@ -59,7 +59,7 @@ fn describe(record: Record<'_>, thread: u32) -> String {
 fn check_every_kind(mock: &Mock, kernel_bytes: usize) {
     let thread = thread_id();
     let (session, seen) = collect(builder(mock).kinds(HOST_KINDS), move |record| {
-        if record.kind() == Kind::CONCURRENT_KERNEL {
+        if record.kind() == Kind::KERNEL {
             assert_eq!(record.as_bytes().len(), kernel_bytes);
         }
         Some(describe(record, thread))

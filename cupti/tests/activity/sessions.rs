@@ -47,7 +47,10 @@ fn a_second_session_is_busy_and_leaves_the_first_alone() {
     alone(|| {
         let mock = Mock::new(&[]);
         let (session, seen) = collect(builder(&mock), kernel_name);
-        assert!(matches!(builder(&mock).start(ignore), Err(Error::Busy { code: None, .. })));
+        assert!(matches!(
+            builder(&mock).start(ignore),
+            Err(Error::Busy { is_another_tool: false, .. })
+        ));
         mock.launch(c"first");
         assert_eq!(mock.subscribers(), 0);
         drop(session);
@@ -186,7 +189,7 @@ fn kinds_switch_while_running_and_finalising_is_on_request() {
         let mock = Mock::new(&[]);
         let (mut session, seen) = collect(builder(&mock), kernel_name);
         for (on, name) in [(false, c"hidden"), (true, c"shown")] {
-            session.set_kind(Kind::CONCURRENT_KERNEL, on).unwrap();
+            session.set_kind(Kind::KERNEL, on).unwrap();
             mock.launch(name);
         }
         // SAFETY: nothing else uses the mock.
@@ -210,7 +213,11 @@ fn scratch_buffers_that_another_tool_freed_are_not_mistaken_for_later_ones() {
             drop(release);
             session.unwrap().stop()
         };
-        assert_eq!(stalled_storm(4096, true), Err(Error::TakenOver));
+        // The other tool gets the session's own buffer only if the handler has not got it first.
+        match stalled_storm(4096, true) {
+            Ok(statistics) => assert!(statistics.damaged_buffers > 0, "{statistics:?}"),
+            Err(error) => assert_eq!(error, Error::TakenOver),
+        }
         for cap in [64 << 20, 4096] {
             assert_eq!(stalled_storm(cap, false).unwrap().damaged_buffers, 0);
         }

@@ -32,7 +32,7 @@ fn only_the_chosen_functions_call_back_at_both_ends() {
 fn another_profiler_makes_it_busy_and_a_panic_is_reported() {
     alone(|| {
         let refused = Subscriber::new(Mock::new(&["SUBSCRIBE_RESULT=39"]).cupti, |_| {});
-        assert!(matches!(refused, Err(Error::Busy { code: Some(_), .. })));
+        assert!(matches!(refused, Err(Error::Busy { is_another_tool: true, code: Some(_), .. })));
 
         let mock = Mock::new(&[]);
         let subscriber = Subscriber::new(mock.cupti, |_| panic!("no")).unwrap();

@@ -1,6 +1,7 @@
 //! Which copy of each library is chosen.
 
-use cupti::{CudaVersion, Driver, Environment, Error, Library, Runtime};
+use cupti::{CudaVersion, Driver, Error, Library, Runtime};
+use gpu_load_support::Environment;
 use gpu_tests::child;
 use gpu_tests::nvidia::{mock_cupti, mock_driver, mock_runtime};
 use std::ffi::OsString;

@@ -1,8 +1,7 @@
 //! The function that AMD's HSA runtime calls in an injected library.
 
-use crate::intel::callers;
+use crate::callers;
 use crate::supervisor::{self, Slot};
-use gpuscope::hip::Runtime;
 use gpuscope::trace::{Error, ErrorKind, HipTracer, Options, Session, Sink, Tracer, Vendor};
 use std::ffi::{c_char, c_void};
 
@@ -34,7 +33,7 @@ impl Tracer for Onlooker {
     }
 
     fn start(&self, options: &Options, sink: Box<dyn Sink>) -> Result<Box<dyn Session>, Error> {
-        if Runtime::in_process().is_none() {
+        if roctracer::Hip::in_process().is_none() {
             let why = "the program started HSA without HIP loaded, as OpenCL, OpenMP and MPI can";
             return Err(Error::new(ErrorKind::Unavailable, why));
         }

@@ -5,7 +5,6 @@
 //! A program that links the loader gets them from the dynamic linker, and one that opens it gets
 //! them from `dlsym`. Neither way depends on how the loader was built.
 
-pub(crate) mod callers;
 mod lookups;
 mod precedence;
 
@@ -66,7 +65,7 @@ macro_rules! hooks {
                 static REAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
                 let mut address = REAL.load(Ordering::Acquire);
                 if address.is_null() {
-                    address = callers::hidden_function(stringify!($function));
+                    address = lookups::hidden_function(stringify!($function));
                     REAL.store(address, Ordering::Release);
                 }
                 // SAFETY: that is the type of the loader's function, and null becomes `None`.

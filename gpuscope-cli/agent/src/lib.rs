@@ -7,6 +7,8 @@
 
 #[cfg(target_env = "gnu")]
 mod amd;
+#[cfg(target_env = "gnu")]
+mod callers;
 mod connection;
 #[cfg(target_env = "gnu")]
 mod intel;

@@ -1,11 +1,11 @@
 //! AMD's GPUs.
 
-use crate::hip::{self, Runtime};
 use crate::host::Vendor;
 use crate::{
     Adapter, Device, DeviceType, Discovery, Host, Memory, Pci, Status, Version, VersionSource,
     Versions,
 };
+use roctracer::{Error, Hip as Runtime, HipResult, ResultCode};
 use serde_json::{Value, json};
 
 const AMD: Vendor = Vendor {
@@ -19,30 +19,32 @@ const AMD: Vendor = Vendor {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Hip {
-    runtime: Option<Runtime>,
     host: Host,
 }
 
+/// What [`Device::native`] gives for a HIP device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HipDevice {
+    ordinal: u32,
+}
+
+impl HipDevice {
+    /// The number that HIP's functions take, such as `hipSetDevice`.
+    pub fn ordinal(self) -> u32 {
+        self.ordinal
+    }
+}
+
 impl Hip {
-    /// Uses the system's runtime.
+    /// Uses the system's runtime, or the one that `HIP_LIBRARY` names.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Uses this runtime instead.
-    pub fn with_runtime(mut self, runtime: Runtime) -> Self {
-        self.runtime = Some(runtime);
-        self
     }
 
     /// Looks at this machine to explain a lack of devices.
     pub fn with_host(mut self, host: Host) -> Self {
         self.host = host;
         self
-    }
-
-    fn runtime(&self) -> Result<Runtime, hip::Error> {
-        self.runtime.map_or_else(Runtime::system, Ok)
     }
 }
 
@@ -56,9 +58,9 @@ impl Adapter for Hip {
     }
 
     fn discover(&self) -> Discovery {
-        let runtime = match self.runtime() {
+        let runtime = match Runtime::system() {
             Ok(runtime) => runtime,
-            Err(hip::Error::LibraryNotFound(search)) => {
+            Err(Error::LibraryNotFound(search)) => {
                 return Discovery::no_library(&search, "ROCm's HIP runtime (libamdhip64)");
             }
             Err(error) => return Discovery::unavailable(Status::Failed, error),
@@ -68,7 +70,7 @@ impl Adapter for Hip {
                 self.host.explain_no_device(&AMD, "hipGetDeviceCount found none")
             }
             Ok(devices) => Discovery::found(devices.into_iter().map(describe).collect()),
-            Err(error) if error.code() == Some(hip::ResultCode::INSUFFICIENT_DRIVER) => {
+            Err(error) if error.code() == Some(ResultCode::Hip(HipResult::INSUFFICIENT_DRIVER)) => {
                 self.host.explain_no_device(&AMD, error)
             }
             Err(error) => Discovery::unavailable(Status::Failed, error),
@@ -81,7 +83,7 @@ impl VersionSource for Hip {
     fn versions(&self) -> Versions {
         // Both libraries use HSA. HIP is opened first so that its own copy of that is the one
         // loaded, and asked last because HSA looks for tracers only when it starts.
-        let runtime = self.runtime();
+        let runtime = Runtime::system();
         let tracer = roctracer::Library::system().and_then(roctracer::Library::version);
 
         let mut versions = Versions::default();
@@ -96,9 +98,9 @@ impl VersionSource for Hip {
     }
 }
 
-fn describe(handle: hip::Device) -> Device {
+fn describe(handle: roctracer::Device) -> Device {
     let mut device = Device::default();
-    device.set_native(handle);
+    device.set_native(HipDevice { ordinal: handle.ordinal() });
     device.device_type = Some(DeviceType::Gpu);
     let answer = handle.properties();
     let properties = answer.as_ref();
@@ -120,19 +122,19 @@ fn describe(handle: hip::Device) -> Device {
     device
 }
 
-fn compute_capability(it: &hip::DeviceProperties) -> Value {
-    json!(it.compute_capability.map(|(major, minor)| format!("{major}.{minor}")))
+fn compute_capability(it: &roctracer::DeviceProperties) -> Value {
+    json!(it.compute_capability.map(|it| it.to_string()))
 }
 
-fn compute(it: &hip::DeviceProperties) -> Value {
+fn compute(it: &roctracer::DeviceProperties) -> Value {
     json!({
         "clock_khz": it.clock_khz,
-        "multiprocessors": it.multiprocessors,
-        "warp_size": it.warp_size,
-        "max_threads_per_block": it.max_threads_per_block,
-        "max_threads_per_multiprocessor": it.max_threads_per_multiprocessor,
-        "registers_per_block": it.registers_per_block,
-        "shared_bytes_per_block": it.shared_bytes_per_block,
-        "shared_bytes_per_multiprocessor": it.shared_bytes_per_multiprocessor,
+        "multiprocessors": it.compute.multiprocessors,
+        "warp_size": it.compute.warp_size,
+        "max_threads_per_block": it.compute.max_threads_per_block,
+        "max_threads_per_multiprocessor": it.compute.max_threads_per_multiprocessor,
+        "registers_per_block": it.compute.registers_per_block,
+        "shared_bytes_per_block": it.compute.shared_bytes_per_block,
+        "shared_bytes_per_multiprocessor": it.compute.shared_bytes_per_multiprocessor,
     })
 }

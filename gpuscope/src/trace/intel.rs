@@ -23,11 +23,11 @@ use xpupti::{Api, Library};
 /// while other threads use Level Zero: see [`activity::Session::flush`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct IntelTracer {
+pub struct LevelZeroTracer {
     pti: Option<Library>,
 }
 
-impl IntelTracer {
+impl LevelZeroTracer {
     /// Uses the system's libraries.
     pub fn new() -> Self {
         Self::default()
@@ -40,7 +40,7 @@ impl IntelTracer {
     }
 }
 
-impl Tracer for IntelTracer {
+impl Tracer for LevelZeroTracer {
     fn vendor(&self) -> Vendor {
         Vendor::Intel
     }
@@ -120,7 +120,7 @@ fn convert(error: xpupti::Error) -> Error {
             let advice = "install it (pip install intel-pti), or set PTI_LIBRARY";
             return Error::new(ErrorKind::Unavailable, format_args!("{error}; {advice}"));
         }
-        Busy | TakenOver => ErrorKind::Busy,
+        Busy { .. } | TakenOver => ErrorKind::Busy,
         // The survey has found a GPU, so it is one that PTI cannot use.
         NoDevice { .. } | CoreNotLoaded => ErrorKind::Unavailable,
         _ if error.is_unsupported() => ErrorKind::Unavailable,

@@ -45,14 +45,14 @@ impl RecordingBuilder {
     }
 
     /// Keeps only the kernels whose demangled names hold one of these. Empty ones are ignored.
-    pub fn include_kernels(mut self, parts: impl IntoIterator<Item = String>) -> Self {
-        self.include.extend(parts.into_iter().filter(|part| !part.is_empty()));
+    pub fn include_kernels(mut self, parts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.include.extend(parts.into_iter().map(Into::into).filter(|part| !part.is_empty()));
         self
     }
 
     /// Leaves out the kernels whose demangled names hold one of these, even if they are included.
-    pub fn exclude_kernels(mut self, parts: impl IntoIterator<Item = String>) -> Self {
-        self.exclude.extend(parts.into_iter().filter(|part| !part.is_empty()));
+    pub fn exclude_kernels(mut self, parts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.exclude.extend(parts.into_iter().map(Into::into).filter(|part| !part.is_empty()));
         self
     }
 

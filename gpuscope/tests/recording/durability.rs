@@ -42,6 +42,8 @@ fn every_way_of_ending_early_is_named_in_the_report_and_the_file() {
     ];
     let trace = load(&report.files[0]);
     assert_eq!(report.incomplete, reasons);
+    let problems = reasons.map(|why| format!("the trace is incomplete: {why}"));
+    assert_eq!(Vec::from_iter(report.problems()), problems);
     assert_eq!(trace["gpuscope"]["incomplete"], json!(reasons));
     assert_eq!(trace["gpuscope"]["complete"], false);
     assert_eq!(column(&trace, "kernel", "/name"), json!(["kept"]));

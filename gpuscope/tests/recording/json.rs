@@ -90,5 +90,6 @@ fn the_largest_and_smallest_numbers_leave_valid_json() {
     });
     assert_eq!(column(&trace, "kernel", "/args/correlation"), json!([u64::MAX, u64::MAX]));
     assert_eq!((report.dropped, report.summary.device[0].total_ns), (u64::MAX, u64::MAX));
+    assert!(report.problems().any(|line| line == format!("records dropped: {}", u64::MAX)));
     assert_eq!(trace["gpuscope"]["complete"], false);
 }

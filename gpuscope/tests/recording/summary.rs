@@ -42,9 +42,8 @@ fn each_vendor_has_its_own_table() {
 #[test]
 #[cfg(target_os = "linux")]
 fn exclusion_applies_to_the_demangled_names_that_inclusion_kept() {
-    let builder = Recording::builder()
-        .include_kernels(["(float".into(), "gemm".into()])
-        .exclude_kernels(["slow".into(), String::new()]);
+    let builder =
+        Recording::builder().include_kernels(["(float", "gemm"]).exclude_kernels(["slow", ""]);
     let kernels = ["_Z4fillPf", "_Z4fillPi", "gemm", "slow_gemm"].map(|name| kernel(name, 0, 1));
     let copy = event(Kind::Copy, "slow copy", STREAM, 0, 1);
     let summary = summarise(builder, &[&kernels[..], &[copy]].concat());

@@ -34,6 +34,26 @@ fn devices_are_the_same_only_where_their_identifiers_agree() {
     assert_eq!(twins(&[(0, 0)], &[(0, 0)]), "");
 }
 
+#[test]
+fn distinct_devices_prefer_the_vendors_own_backend_and_whole_devices() {
+    let distinct = |selector: &str| {
+        let (cpu, mut parent) = (device(DeviceType::Cpu), card((3, 7)));
+        parent.sub_devices = vec![device(DeviceType::Gpu); 2];
+        let inventory = Registry::new()
+            .register(Fixed("level_zero", vec![parent]))
+            .register(Fixed("opencl", vec![card((1, 5)), card((2, 6)), cpu.clone(), cpu.clone()]))
+            .register(Fixed("cuda", vec![card((1, 5))]))
+            .register(Fixed("native_cpu", vec![cpu]))
+            .select(selector.parse().unwrap())
+            .discover();
+        Vec::from_iter(inventory.distinct_devices().map(|it| it.id.to_string())).join(" ")
+    };
+    assert_eq!(distinct("*:*"), "level_zero:0 opencl:1 cuda:0 native_cpu:0");
+    assert_eq!(distinct("opencl:*"), "opencl:0 opencl:1 opencl:2");
+    assert_eq!(distinct("level_zero:0,0.*"), "level_zero:0");
+    assert_eq!(distinct("level_zero:0.*"), "level_zero:0.0 level_zero:0.1");
+}
+
 fn sysfs(folder: &Path, vendor: &str, speed: &str, width: &str) {
     fs::create_dir_all(folder).unwrap();
     for (file, text) in [("vendor", vendor), ("max_link_speed", speed), ("max_link_width", width)] {

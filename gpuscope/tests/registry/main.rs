@@ -86,3 +86,19 @@ fn versions_of_all_vendors_are_one_flat_object() {
     assert_eq!(json, r#"{"cupti_version":26,"roctracer_version":"4.10"}"#);
     assert_eq!(Vec::from_iter(versions.missing.values()), ["no driver"]);
 }
+
+impl VersionSource for Panicking {
+    fn versions(&self) -> Versions {
+        panic!("no version today")
+    }
+}
+
+#[test]
+fn a_source_that_panics_is_reported_and_hides_no_other() {
+    let versions = Registry::new()
+        .register_versions("broken", Panicking)
+        .register_versions("hip", OneKey("hip_driver_version", Ok(Version::text("6.3"))))
+        .versions();
+    assert_eq!(versions.missing["broken"], "a source panicked: no version today");
+    assert_eq!(versions.found["hip_driver_version"].to_string(), "6.3");
+}

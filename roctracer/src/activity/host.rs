@@ -1,11 +1,12 @@
 //! The records of what threads do.
 
-use super::record::{at, view};
+use super::record::at;
 use super::{Raw, Times};
 use crate::{Function, sys};
+use gpu_load_support::record_view;
 use std::ffi::CStr;
 
-view! {
+record_view! {
     /// A call to HIP. roctracer does not record what it returned.
     Call shows function, times, thread_id, correlation_id
 }
@@ -14,34 +15,34 @@ impl Call<'_> {
     /// The function that was called.
     #[inline]
     pub fn function(self) -> Function {
-        Function::new(self.0.u32(at::OPERATION))
+        Function::new(self.raw.u32(at::OPERATION))
     }
 
     /// When it ran.
     #[inline]
     pub fn times(self) -> Times {
-        self.0.times()
+        self.raw.times()
     }
 
     /// The calling process.
     pub fn process_id(self) -> u32 {
-        self.0.u32(at::PROCESS)
+        self.raw.u32(at::PROCESS)
     }
 
     /// The system's id for the calling thread.
     #[inline]
     pub fn thread_id(self) -> u32 {
-        self.0.u32(at::THREAD)
+        self.raw.u32(at::THREAD)
     }
 
     /// The id that the work which it submitted has too.
     #[inline]
     pub fn correlation_id(self) -> u64 {
-        self.0.u64(at::CORRELATION)
+        self.raw.u64(at::CORRELATION)
     }
 }
 
-view! {
+record_view! {
     /// Ties a call to the [external id](super::ExternalId) that it was made under. It comes just
     /// before that call's record, and so after the records of work that the call waited for.
     ExternalCorrelation shows external_id, correlation_id
@@ -50,16 +51,16 @@ view! {
 impl ExternalCorrelation<'_> {
     /// The id that was pushed.
     pub fn external_id(self) -> u64 {
-        self.0.u64(at::EXTERNAL_ID)
+        self.raw.u64(at::EXTERNAL_ID)
     }
 
     /// The id of the call, and of its work.
     pub fn correlation_id(self) -> u64 {
-        self.0.u64(at::CORRELATION)
+        self.raw.u64(at::CORRELATION)
     }
 }
 
-view! {
+record_view! {
     /// A ROCTX mark, or one end of a ROCTX range.
     #[doc(alias("roctx_api_data_t", "ROCTX"))]
     Marker shows name, id, timestamp, thread_id, is_start, is_end
@@ -68,35 +69,35 @@ view! {
 impl<'a> Marker<'a> {
     /// The id that the two ends of a range share.
     pub fn id(self) -> u64 {
-        self.0.u64(at::CORRELATION)
+        self.raw.u64(at::CORRELATION)
     }
 
     /// Whether it starts a range.
     pub fn is_start(self) -> bool {
         [sys::ROCTX_API_ID_roctxRangePushA, sys::ROCTX_API_ID_roctxRangeStartA]
-            .contains(&self.0.u32(at::OPERATION))
+            .contains(&self.raw.u32(at::OPERATION))
     }
 
     /// Whether it ends a range.
     pub fn is_end(self) -> bool {
         [sys::ROCTX_API_ID_roctxRangePop, sys::ROCTX_API_ID_roctxRangeStop]
-            .contains(&self.0.u32(at::OPERATION))
+            .contains(&self.raw.u32(at::OPERATION))
     }
 
     /// When it was made, on [roctracer's clock](crate::Library::timestamp), or 0 before HIP has
     /// started.
     pub fn timestamp(self) -> u64 {
-        self.0.u64(at::START)
+        self.raw.u64(at::START)
     }
 
     /// The system's id for the thread that made it.
     pub fn thread_id(self) -> Option<u32> {
-        crate::call::known(self.0.u32(at::THREAD))
+        crate::call::known(self.raw.u32(at::THREAD))
     }
 
     /// The program's text, cut to fit one [buffer](super::Builder::buffer_bytes). The end of a
     /// range has none.
     pub fn name(self) -> Option<&'a CStr> {
-        self.0.text()
+        self.raw.text()
     }
 }

@@ -4,7 +4,7 @@
 //! then by that text with its NUL. No pointer is kept, so decoding needs no trust.
 
 use super::kinds::FILLS;
-use super::{Barrier, Call, ExternalCorrelation, Kernel, Kind, Marker, Memcpy, Memset};
+use super::{Barrier, Call, ExternalCorrelation, Kernel, Kind, Marker, Memcpy, Memset, Times};
 use crate::sys::activity_record_t;
 use std::ffi::CStr;
 use std::fmt;
@@ -34,28 +34,25 @@ pub(super) mod at {
     pub(crate) const NAME: usize = offset_of!(C, __bindgen_anon_3.kernel_name);
 }
 
-/// One activity record, borrowed from the session's buffer.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-#[doc(alias("roctracer_record_t", "activity_record_t"))]
-pub enum Record<'a> {
-    /// A kernel ran.
-    Kernel(Kernel<'a>),
-    /// Memory was copied.
-    Memcpy(Memcpy<'a>),
-    /// Memory was filled.
-    Memset(Memset<'a>),
-    /// A queue passed a barrier.
-    Barrier(Barrier<'a>),
-    /// A thread called HIP.
-    Call(Call<'a>),
-    /// A call was made under an external id.
-    ExternalCorrelation(ExternalCorrelation<'a>),
-    /// A ROCTX mark, or one end of a ROCTX range.
-    Marker(Marker<'a>),
-    /// A kind that has no type here. A later version of this crate may give it one, so
-    /// [`Record::kind`] and [`Record::as_bytes`] are the lasting way to read it.
-    Other(Raw<'a>),
+gpu_load_support::record_enum! {
+    /// One activity record, borrowed from the session's buffer.
+    #[doc(alias("roctracer_record_t", "activity_record_t"))]
+    pub enum Record {
+        /// A kernel ran.
+        Kernel,
+        /// Memory was copied.
+        Memcpy,
+        /// Memory was filled.
+        Memset,
+        /// A queue passed a barrier.
+        Barrier,
+        /// A thread called HIP.
+        Call,
+        /// A call was made under an external id.
+        ExternalCorrelation,
+        /// A ROCTX mark, or one end of a ROCTX range.
+        Marker,
+    }
 }
 
 impl<'a> Record<'a> {
@@ -68,41 +65,15 @@ impl<'a> Record<'a> {
         *bytes = rest;
         let raw = Raw { fields, text };
         Some(match raw.kind() {
-            Kind::KERNEL => Self::Kernel(Kernel(raw)),
-            Kind::RUNTIME => Self::Call(Call(raw)),
-            Kind::MEMCPY if FILLS.contains(&raw.u32(at::COMMAND)) => Self::Memset(Memset(raw)),
-            Kind::MEMCPY => Self::Memcpy(Memcpy(raw)),
-            Kind::BARRIER => Self::Barrier(Barrier(raw)),
-            Kind::EXTERNAL_CORRELATION => Self::ExternalCorrelation(ExternalCorrelation(raw)),
-            Kind::MARKER => Self::Marker(Marker(raw)),
+            Kind::KERNEL => Self::Kernel(Kernel { raw }),
+            Kind::RUNTIME => Self::Call(Call { raw }),
+            Kind::MEMCPY if FILLS.contains(&raw.u32(at::COMMAND)) => Self::Memset(Memset { raw }),
+            Kind::MEMCPY => Self::Memcpy(Memcpy { raw }),
+            Kind::BARRIER => Self::Barrier(Barrier { raw }),
+            Kind::EXTERNAL_CORRELATION => Self::ExternalCorrelation(ExternalCorrelation { raw }),
+            Kind::MARKER => Self::Marker(Marker { raw }),
             _ => Self::Other(raw),
         })
-    }
-
-    /// Its kind.
-    #[inline]
-    pub fn kind(self) -> Kind {
-        self.raw().kind()
-    }
-
-    /// Its C structure, at any alignment. Pointers in it are no longer valid.
-    #[inline]
-    pub fn as_bytes(self) -> &'a [u8] {
-        self.raw().as_bytes()
-    }
-
-    #[inline]
-    fn raw(self) -> Raw<'a> {
-        match self {
-            Self::Kernel(Kernel(raw))
-            | Self::Memcpy(Memcpy(raw))
-            | Self::Memset(Memset(raw))
-            | Self::Barrier(Barrier(raw))
-            | Self::Call(Call(raw))
-            | Self::ExternalCorrelation(ExternalCorrelation(raw))
-            | Self::Marker(Marker(raw))
-            | Self::Other(raw) => raw,
-        }
     }
 }
 
@@ -161,42 +132,6 @@ impl fmt::Debug for Raw<'_> {
         self.kind().fmt(f)
     }
 }
-
-/// When something happened, in nanoseconds on [roctracer's clock](crate::Library::timestamp).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Times {
-    /// The start, or 0 if roctracer could not time it.
-    pub start: u64,
-    /// The end, or 0 if roctracer could not time it.
-    pub end: u64,
-}
-
-impl Times {
-    /// The length, unless a time is missing or the two are reversed.
-    #[inline]
-    pub fn duration(self) -> Option<u64> {
-        self.end.checked_sub(self.start).filter(|_| self.start != 0)
-    }
-}
-
-/// Defines a view of a record, with the methods that `Debug` shows.
-macro_rules! view {
-    ($(#[$attribute:meta])* $name:ident shows $($shown:ident),*) => {
-        $(#[$attribute])*
-        #[derive(Clone, Copy)]
-        pub struct $name<'a>(pub(super) Raw<'a>);
-
-        impl std::fmt::Debug for $name<'_> {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($name))
-                    $(.field(stringify!($shown), &self.$shown()))*
-                    .finish_non_exhaustive()
-            }
-        }
-    };
-}
-
-pub(super) use view;
 
 #[cfg(test)]
 mod tests {

@@ -7,66 +7,35 @@ use super::switches::Switches;
 use super::{Handler, Kind, Statistics};
 use crate::call::function;
 use crate::{Error, Function, Library, Result};
-use gpu_load_support::tracing::{BufferPool, is_inside_handler, run_within};
+use gpu_load_support::tracing::{BufferPool, is_inside_handler};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
-use std::{fmt, thread};
 
-/// The settings of a [`Session`]. Nothing is recorded unless it is asked for.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Builder {
-    library: Library,
-    kinds: Vec<Kind>,
-    functions: Vec<Function>,
-    buffer_bytes: usize,
-    memory_cap_bytes: usize,
-    waits_for_devices: bool,
-    stop_timeout: Duration,
+gpu_load_support::session_builder! {
+    pub struct Builder { waits_for_devices: bool = true }
+
+    #[doc(alias("roctracer_enable_op_activity", "roctracer_enable_domain_activity"))]
+    kinds;
+    #[doc(alias = "roctracer_enable_op_activity_expl")]
+    functions;
+    /// The default is 256 KiB.
+    buffer_bytes = 256 << 10;
+    /// roctracer's own pool comes on top.
+    memory_cap_bytes;
+    /// The [devices](Builder::wait_for_devices) get half of it.
+    stop_timeout;
+    statistics;
 }
 
 impl Builder {
-    /// Records these kinds too.
-    #[doc(alias("roctracer_enable_op_activity", "roctracer_enable_domain_activity"))]
-    pub fn kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
-        self.kinds.extend(kinds);
-        self
-    }
-
-    /// Records the calls to these functions too, which costs less than recording every call.
-    pub fn functions(mut self, functions: impl IntoIterator<Item = Function>) -> Self {
-        self.functions.extend(functions);
-        self
-    }
-
-    /// Sets the size of each buffer, from 4 KiB to 1 GiB and at most the memory cap. The default
-    /// is 256 KiB.
-    pub fn buffer_bytes(mut self, bytes: usize) -> Self {
-        self.buffer_bytes = bytes;
-        self
-    }
-
-    /// Sets the most memory that records may wait in, beside roctracer's pool. The default is
-    /// 64 MiB. Past it, records are dropped and counted.
-    pub fn memory_cap_bytes(mut self, bytes: usize) -> Self {
-        self.memory_cap_bytes = bytes;
-        self
-    }
-
     /// Says whether stopping waits for every device, as it does by default. HIP can hold records
     /// back until someone waits, but a wait breaks any stream capture that is under way, and must
     /// not be made from an exit hook.
     #[doc(alias = "hipDeviceSynchronize")]
     pub fn wait_for_devices(mut self, waits: bool) -> Self {
         self.waits_for_devices = waits;
-        self
-    }
-
-    /// Sets how long stopping waits for the devices, roctracer and the handler. The default is 30
-    /// seconds. The devices get half of it.
-    pub fn stop_timeout(mut self, timeout: Duration) -> Self {
-        self.stop_timeout = timeout;
         self
     }
 
@@ -129,19 +98,6 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts describing a session.
-    pub fn builder(library: Library) -> Builder {
-        Builder {
-            library,
-            kinds: Vec::new(),
-            functions: Vec::new(),
-            buffer_bytes: 256 << 10,
-            memory_cap_bytes: 64 << 20,
-            waits_for_devices: true,
-            stop_timeout: Duration::from_secs(30),
-        }
-    }
-
     /// Switches a kind on or off.
     ///
     /// # Errors
@@ -176,11 +132,6 @@ impl Session {
             shared.deliver_all();
             flushed.and(switches.catch_up())
         })
-    }
-
-    /// The totals so far.
-    pub fn statistics(&self) -> Statistics {
-        self.shared.counters.statistics()
     }
 
     /// [Waits for the devices](Builder::wait_for_devices), delivers the remaining records, and ends
@@ -226,32 +177,15 @@ impl Session {
             std::mem::forget(running);
             return Ok(());
         }
-        let (shared, patience, after) =
-            (Arc::clone(&self.shared), self.patience, self.stop_timeout);
+        let (shared, patience) = (Arc::clone(&self.shared), self.patience);
         // After a panic, everything must still be switched off.
         let has_all = move || catch_unwind(AssertUnwindSafe(&mut has_all)).unwrap_or(true);
-        let stop = move || running.stop(&shared, patience, has_all);
-        if is_inside_handler() {
-            let _ = thread::Builder::new().spawn(stop);
-            return Err(Error::InsideHandler);
-        }
-        run_within(after, stop).unwrap_or_else(|| {
-            let late = Error::TimedOut { after };
-            self.shared.handler.close_if_idle(|mut it| it.end(self.statistics(), Some(&late)));
-            Err(late)
-        })
+        self.shared.stop_within(self.stop_timeout, move || running.stop(&shared, patience, has_all))
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         let _ = self.end(|| true);
-    }
-}
-
-impl fmt::Debug for Session {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (library, statistics) = (self.shared.library, self.statistics());
-        write!(f, "Session {{ library: {library:?}, statistics: {statistics:?}, .. }}")
     }
 }

@@ -49,13 +49,9 @@ impl Running {
         let _ = self.server.join();
         shared.deliver_all();
 
-        let failure = || {
-            let panic = shared.handler.panic_message().map(String::from);
-            result.clone().err().or(panic.map(|message| Error::HandlerPanicked { message }))
-        };
-        shared.handler.close(|mut it| it.end(shared.counters.statistics(), failure().as_ref()));
+        let outcome = shared.end_handler(result);
         drop(self.claim);
-        failure().map_or(Ok(()), Err)
+        outcome
     }
 }
 

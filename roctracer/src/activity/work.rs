@@ -1,8 +1,9 @@
 //! The records of what devices do.
 
-use super::record::{at, view};
+use super::record::at;
 use super::{CopyKind, Raw, Times};
 use crate::AgentId;
+use gpu_load_support::record_view;
 use std::borrow::Cow;
 use std::ffi::CStr;
 
@@ -19,22 +20,22 @@ pub struct Work {
     pub correlation_id: u64,
 }
 
-view! {
+record_view! {
     /// A kernel that ran.
     Kernel shows name, times, work
 }
 
-view! {
+record_view! {
     /// A copy.
     Memcpy shows copy_kind, bytes, times, work
 }
 
-view! {
+record_view! {
     /// A fill.
     Memset shows bytes, times, work
 }
 
-view! {
+record_view! {
     /// A barrier in a queue.
     Barrier shows times, work
 }
@@ -45,16 +46,16 @@ macro_rules! on_a_device {
             /// When it ran.
             #[inline]
             pub fn times(self) -> Times {
-                self.0.times()
+                self.raw.times()
             }
 
             /// Where it ran, and what caused it.
             #[inline]
             pub fn work(self) -> Work {
                 Work {
-                    agent: AgentId::from_raw(self.0.u32(at::AGENT)),
-                    stream: self.0.u64(at::QUEUE),
-                    correlation_id: self.0.u64(at::CORRELATION),
+                    agent: AgentId::from_raw(self.raw.u32(at::AGENT)),
+                    stream: self.raw.u64(at::QUEUE),
+                    correlation_id: self.raw.u64(at::CORRELATION),
                 }
             }
         }
@@ -68,7 +69,7 @@ impl<'a> Kernel<'a> {
     /// [buffer](super::Builder::buffer_bytes).
     #[inline]
     pub fn name(self) -> Option<&'a CStr> {
-        self.0.text()
+        self.raw.text()
     }
 
     /// Its symbol as text, which is empty if there is none. Only bytes that are not UTF-8 make
@@ -83,13 +84,13 @@ impl Memcpy<'_> {
     /// Its direction.
     #[inline]
     pub fn copy_kind(self) -> CopyKind {
-        CopyKind::from_raw(self.0.u32(at::COMMAND))
+        CopyKind::from_raw(self.raw.u32(at::COMMAND))
     }
 
     /// Its size. HIP gives none for an array.
     #[inline]
     pub fn bytes(self) -> Option<u64> {
-        size(self.0)
+        size(self.raw)
     }
 }
 
@@ -97,7 +98,7 @@ impl Memset<'_> {
     /// Its size. HIP gives none for an array.
     #[inline]
     pub fn bytes(self) -> Option<u64> {
-        size(self.0)
+        size(self.raw)
     }
 }
 

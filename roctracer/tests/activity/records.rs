@@ -1,7 +1,7 @@
 use super::*;
 use gpu_load_support::tracing::thread_id;
 use roctracer::activity::ExternalId;
-use roctracer::{ResultCode, sys};
+use roctracer::{ResultCode, RoctracerResult, sys};
 use std::ffi::CString;
 use std::{process, ptr, thread};
 
@@ -128,7 +128,10 @@ fn popping_an_emptied_stack_is_an_error() {
         // SAFETY: the pointer is to one writable integer.
         unsafe { pop.unwrap()(&mut 0) };
         let code = id.pop().unwrap_err().code();
-        assert_eq!(code, Some(ResultCode::MISMATCHED_EXTERNAL_CORRELATION_ID));
+        assert_eq!(
+            code,
+            Some(ResultCode::Roctracer(RoctracerResult::MISMATCHED_EXTERNAL_CORRELATION_ID))
+        );
     });
 }
 

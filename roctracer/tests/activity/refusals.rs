@@ -3,7 +3,7 @@
 use super::*;
 use gpu_tests::amd::{self, hip_mock, roctracer_mock};
 use gpu_tests::child;
-use roctracer::{Function, Hip, Library, ResultCode};
+use roctracer::{Function, Hip, Library, ResultCode, RoctracerResult};
 use std::path::Path;
 use std::{env, fs};
 
@@ -102,7 +102,10 @@ fn a_failed_start_switches_everything_off_and_frees_the_slot() {
     on_mocks(&["REFUSES=2"], |mock| {
         assert!(builder(mock).kinds([Kind::BARRIER]).start(ignore).unwrap_err().is_unsupported());
         let unknown = builder(mock).functions([107, 9999].map(Function::new)).start(ignore);
-        assert_eq!(unknown.unwrap_err().code(), Some(ResultCode::INVALID_ARGUMENT));
+        assert_eq!(
+            unknown.unwrap_err().code(),
+            Some(ResultCode::Roctracer(RoctracerResult::INVALID_ARGUMENT))
+        );
         assert_eq!(mock.enabled(), 0);
         start(mock.library).unwrap().stop().unwrap();
     });

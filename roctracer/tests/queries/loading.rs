@@ -1,7 +1,7 @@
 use crate::mock_hip;
 use gpu_tests::amd::{hip_mock, roctracer_mock};
 use gpu_tests::child;
-use roctracer::{Error, Hip, HipError, Library, Version, sys};
+use roctracer::{Error, Hip, Library, RoctracerVersion, sys};
 use std::ffi::{c_char, c_int, c_void};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -53,7 +53,7 @@ fn versions_are_decoded_and_ordered_by_number() {
 
     let version = mock_roctracer(&["MINOR=10"]).version().unwrap();
     assert_eq!(version.to_string(), "4.10");
-    assert!(version > Version::new(4, 2));
+    assert!(version > RoctracerVersion::new(4, 2));
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_missing_function_is_named() {
 fn asking_the_version_before_hip_is_loaded_leaves_it_traceable() {
     in_a_new_process(|| {
         let library = mock_roctracer(&[]);
-        assert_eq!(library.version(), Ok(Version::new(4, 1)));
+        assert_eq!(library.version(), Ok(RoctracerVersion::new(4, 1)));
         let hip = mock_hip(6, &[]);
         assert!(!is_traced(hip));
         // SAFETY: the only HIP is 6, and this process has opened no pool.
@@ -86,7 +86,7 @@ fn the_safe_calls_survive_a_hip_on_which_tracing_aborts() {
 
     in_a_new_process(|| {
         let (hip, library) = (mock_hip(5, &[]), mock_roctracer(&[]));
-        assert_eq!(library.version(), Ok(Version::new(4, 1)));
+        assert_eq!(library.version(), Ok(RoctracerVersion::new(4, 1)));
         assert_eq!(hip.devices().unwrap().len(), 2);
 
         let mut status = 0;
@@ -129,7 +129,7 @@ fn a_variable_names_the_file_and_never_falls_back() {
     child::with_env([("HIP_LIBRARY", "/no/hip.so"), ("ROCTRACER_LIBRARY", "/no/roc.so")], || {
         mock_hip(6, &[]);
         mock_roctracer(&[]);
-        let Err(HipError::LibraryNotFound(miss)) = Hip::system() else { panic!("HIP was found") };
+        let Err(Error::LibraryNotFound(miss)) = Hip::system() else { panic!("HIP was found") };
         assert!(miss.to_string().contains("/no/hip.so (from HIP_LIBRARY)"), "{miss}");
         assert!(matches!(Library::system(), Err(Error::LibraryNotFound(_))));
     });

@@ -1,33 +1,19 @@
 //! Walks through one buffer for the handler.
 
+use super::Record;
 use super::buffers::Shared;
-use super::{Record, Statistics};
 use crate::Error;
 use crate::sys::{PTI_STATUS_END_OF_BUFFER, PTI_SUCCESS};
 use std::fmt;
 
-/// Takes a session's records. Any `FnMut(Record<'_>)` is one.
-///
-/// Its methods run one at a time, mostly on PTI's thread, and must not call Level Zero. While one
-/// blocks, records wait under the memory cap; once two buffers for each processor are waiting, PTI
-/// holds the program's threads back. After a panic only `end` is called, and the remaining records
-/// count as dropped.
-pub trait Handler: Send + 'static {
-    /// Takes the records of one buffer. Each flush ends with an empty batch.
-    fn batch(&mut self, batch: &mut Batch<'_>);
-
-    /// Learns the totals, and the reason if the session did not stop cleanly. It comes last, and
-    /// only for a session that started.
-    fn end(&mut self, _statistics: Statistics, _failure: Option<&Error>) {}
-}
-
-impl<F: FnMut(Record<'_>) + Send + 'static> Handler for F {
-    fn batch(&mut self, batch: &mut Batch<'_>) {
-        batch.for_each(self);
-    }
+gpu_load_support::session_handler! {
+    /// Its methods run one at a time, mostly on PTI's thread, and must not call Level Zero. While
+    /// one blocks, records wait under the memory cap; once two buffers for each processor are
+    /// waiting, PTI holds the program's threads back.
 }
 
 /// The records of one buffer, not in order of time. Those that are not taken count as dropped.
+#[doc(alias = "ptiViewGetNextRecord")]
 pub struct Batch<'a> {
     shared: &'a Shared,
     /// From the next record to the end.

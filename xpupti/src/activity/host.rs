@@ -1,10 +1,10 @@
 //! The records of what threads do.
 
-use super::record::view;
 use super::{ExternalKind, Kind, OverheadKind, Raw, SynchronizationKind, Times};
 use crate::sys::{pti_view_record_external_correlation, pti_view_record_sycl_runtime};
 use crate::sys_later::*;
 use crate::{Api, Function};
+use gpu_load_support::record_view;
 use std::ffi::CStr;
 
 /// A call to the runtime or the driver. PTI 0.10 gives its name, and later releases its number.
@@ -92,7 +92,7 @@ impl<'a> Call<'a> {
     }
 }
 
-view! {
+record_view! {
     /// A wait by a thread, or a barrier on a queue.
     #[doc(alias = "pti_view_record_synchronization")]
     Synchronization(pti_view_record_synchronization) shows synchronization_kind, times, queue
@@ -125,7 +125,7 @@ impl Synchronization<'_> {
     }
 }
 
-view! {
+record_view! {
     /// Time that PTI took for itself. In PTI 0.10 the C field `_api_id` is 0.
     #[doc(alias = "pti_view_record_overhead")]
     Overhead(pti_view_record_overhead) shows overhead_kind, times, thread_id
@@ -149,7 +149,7 @@ impl Overhead<'_> {
     }
 }
 
-view! {
+record_view! {
     /// Ties a call to an [`ExternalId`](super::ExternalId). It comes before the call's record.
     #[doc(alias = "pti_view_record_external_correlation")]
     ExternalCorrelation(pti_view_record_external_correlation) shows external_id, correlation_id

@@ -8,56 +8,24 @@ use crate::{Error, Function, Library, Result, collector};
 use gpu_load_support::tracing::{Claim, Guarded, is_inside_handler, run_within};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, thread};
 
-/// The settings of a [`Session`]. Nothing is recorded unless it is asked for.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Builder {
-    library: Library,
-    kinds: Vec<Kind>,
-    functions: Vec<Function>,
-    buffer_bytes: usize,
-    memory_cap_bytes: usize,
-    stop_timeout: Duration,
+gpu_load_support::session_builder! {
+    pub struct Builder {}
+
+    #[doc(alias = "ptiViewEnable")]
+    kinds;
+    #[doc(alias("ptiViewEnableRuntimeApi", "ptiViewEnableDriverApi"))]
+    functions;
+    /// The default is 64 KiB. PTI holds one for each thread that makes records.
+    buffer_bytes = 64 << 10;
+    /// PTI cannot be refused a buffer, so those records are counted in spare ones of 4 KiB. Buffers
+    /// outlast their session, and serve the next that has the same size and cap.
+    memory_cap_bytes;
+    stop_timeout;
+    statistics;
 }
 
 impl Builder {
-    /// Records these kinds too.
-    #[doc(alias = "ptiViewEnable")]
-    pub fn kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
-        self.kinds.extend(kinds);
-        self
-    }
-
-    /// Records the calls to these functions too, which costs less than recording their whole kind.
-    pub fn functions(mut self, functions: impl IntoIterator<Item = Function>) -> Self {
-        self.functions.extend(functions);
-        self
-    }
-
-    /// Sets the size of each buffer, from 4 KiB to 1 GiB and at most the memory cap. The default
-    /// is 64 KiB. PTI holds one for each thread that makes records.
-    pub fn buffer_bytes(mut self, bytes: usize) -> Self {
-        self.buffer_bytes = bytes;
-        self
-    }
-
-    /// Sets the most memory that records may wait in. The default is 64 MiB. Past it, records are
-    /// counted as dropped, in spare buffers of 4 KiB, since PTI cannot be refused one.
-    ///
-    /// Buffers outlast their session, and serve the next that has the same size and cap.
-    pub fn memory_cap_bytes(mut self, bytes: usize) -> Self {
-        self.memory_cap_bytes = bytes;
-        self
-    }
-
-    /// Sets how long stopping waits for PTI and the handler. The default is 30 seconds.
-    pub fn stop_timeout(mut self, timeout: Duration) -> Self {
-        self.stop_timeout = timeout;
-        self
-    }
-
     /// Starts the system's Level Zero drivers, and then recording. So it must not be called from
     /// inside `zeInit`.
     ///
@@ -85,7 +53,8 @@ impl Builder {
             handler: Guarded::new(Box::new(handler)),
             counters: Default::default(),
         });
-        let claim = SESSION.claim(Arc::clone(&shared)).ok_or(Error::Busy)?;
+        let claim =
+            SESSION.claim(Arc::clone(&shared)).ok_or(Error::Busy { is_another_tool: false })?;
         let mut running = Running { claim, switches: Switches::default() };
         if let Err(error) = self.switch_on(&shared, &mut running.switches) {
             shared.handler.close(drop);
@@ -121,18 +90,9 @@ impl Running {
         shared.pool.write_off();
         let kept = if missing > 0 { Err(Error::TakenOver) } else { Ok(()) };
 
-        let result = flushed.and(kept).and(undone);
-        let outcome = || {
-            let panic = shared.handler.panic_message().map(str::to_owned);
-            result
-                .clone()
-                .and(panic.map_or(Ok(()), |message| Err(Error::HandlerPanicked { message })))
-        };
-        shared
-            .handler
-            .close(|mut it| it.end(shared.counters.statistics(), outcome().err().as_ref()));
+        let outcome = shared.end_handler(flushed.and(kept).and(undone));
         drop(self.claim);
-        outcome()
+        outcome
     }
 }
 
@@ -148,18 +108,6 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts describing a session.
-    pub fn builder(library: Library) -> Builder {
-        Builder {
-            library,
-            kinds: Vec::new(),
-            functions: Vec::new(),
-            buffer_bytes: 64 << 10,
-            memory_cap_bytes: 64 << 20,
-            stop_timeout: Duration::from_secs(30),
-        }
-    }
-
     /// Switches a kind on or off.
     ///
     /// # Errors
@@ -196,11 +144,6 @@ impl Session {
         self.steer(|shared, _| unsafe { shared.flush() }.map(|()| shared.deliver_empty_batch()))
     }
 
-    /// The totals so far.
-    pub fn statistics(&self) -> Statistics {
-        self.shared.counters.statistics()
-    }
-
     /// Delivers the remaining records, and ends and drops the handler. Work that the program has
     /// not waited for makes no record, so wait for it first. This may be called from an exit hook
     /// that was registered after the session started.
@@ -229,29 +172,13 @@ impl Session {
         let Some(running) = self.running.take_if(|it| !it.claim.is_inherited()) else {
             return Ok(());
         };
-        let (shared, after) = (Arc::clone(&self.shared), self.stop_timeout);
-        let stop = move || running.stop(&shared);
-        if is_inside_handler() {
-            let _ = thread::Builder::new().spawn(stop);
-            return Err(Error::InsideHandler);
-        }
-        run_within(after, stop).unwrap_or_else(|| {
-            let late = Error::TimedOut { after };
-            self.shared.handler.close_if_idle(|mut it| it.end(self.statistics(), Some(&late)));
-            Err(late)
-        })
+        let shared = Arc::clone(&self.shared);
+        self.shared.stop_within(self.stop_timeout, move || running.stop(&shared))
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         let _ = self.end();
-    }
-}
-
-impl fmt::Debug for Session {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (library, statistics) = (self.shared.library, self.statistics());
-        write!(f, "Session of {library:?}: {statistics:?}")
     }
 }

@@ -1,10 +1,10 @@
 //! The records of what devices do.
 
-use super::record::view;
 use super::{MemoryKind, Raw, Times};
 use crate::Uuid;
 use crate::sys::*;
 use crate::sys_later::*;
+use gpu_load_support::record_view;
 use std::borrow::Cow;
 use std::ffi::CStr;
 
@@ -28,6 +28,7 @@ pub struct Work {
 
 /// One of a device's engines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Engine {
     /// Its queue group.
     pub ordinal: u32,
@@ -35,25 +36,25 @@ pub struct Engine {
     pub index: u32,
 }
 
-view! {
+record_view! {
     /// A kernel that ran.
     #[doc(alias = "pti_view_record_kernel")]
     Kernel(pti_view_record_kernel) shows name, times, work
 }
 
-view! {
+record_view! {
     /// A copy that involves one device at most.
     #[doc(alias = "pti_view_record_memory_copy")]
     Memcpy(pti_view_record_memory_copy) shows source, destination, bytes, times, work
 }
 
-view! {
+record_view! {
     /// A copy between two devices.
     #[doc(alias = "pti_view_record_memory_copy_p2p")]
     PeerMemcpy(pti_view_record_memory_copy_p2p) shows destination_device, bytes, times, work
 }
 
-view! {
+record_view! {
     /// A fill.
     #[doc(alias = "pti_view_record_memory_fill")]
     Memset(pti_view_record_memory_fill) shows destination, bytes, times, work

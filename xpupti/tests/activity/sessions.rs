@@ -57,7 +57,8 @@ fn a_refused_kind_is_named_and_leaves_nothing_on() {
         assert!(error.is_unsupported());
         assert_eq!(mock.enabled(), 0);
         let session = Session::builder(mock.pti).kinds([Kind::KERNEL]).start(ignore).unwrap();
-        assert_eq!(builder(mock.pti).start(ignore).unwrap_err(), Error::Busy);
+        let second = builder(mock.pti).start(ignore);
+        assert!(matches!(second, Err(Error::Busy { is_another_tool: false, .. })));
         mock.launch(3);
         assert_eq!(session.stop().unwrap().delivered, 3);
     });

@@ -16,7 +16,7 @@ fn real_size(library: Library, kind: pti_view_kind) -> usize {
     for _ in 0..2 {
         // SAFETY: the buffer is aligned and this long, and `record` is null or within it.
         let code = unsafe { next(start, length, &mut record) };
-        ResultCode::from_raw(code).check("ptiViewGetNextRecord").unwrap();
+        assert_eq!(ResultCode::from_raw(code), ResultCode::SUCCESS);
     }
     record.addr() - start.addr()
 }

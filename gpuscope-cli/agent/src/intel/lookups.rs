@@ -6,7 +6,8 @@
 #![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "PTI is for x86-64 alone"))]
 
 use super::{Address, HOOKS_BY_NAME};
-use std::ffi::{CStr, c_char};
+use crate::callers::{self, file_at, is_agent};
+use std::ffi::{CStr, CString, c_char};
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::{mem, ptr};
 
@@ -76,4 +77,18 @@ pub(super) fn next() -> Lookup {
     }
     // SAFETY: that is the type of `dlsym`.
     unsafe { mem::transmute::<Address, Lookup>(next) }
+}
+
+/// Finds the function that the agent's one of this name hides. A library that was opened privately
+/// is not next in the dynamic linker's order, so the callers and their dependencies come first.
+pub(super) fn hidden_function(name: &str) -> Address {
+    let name = CString::new(name).unwrap_or_default();
+    // SAFETY: the handle is open, or has its special meaning.
+    let find = |library| unsafe { next()(library, name.as_ptr()) };
+    // SAFETY: with `RTLD_NOLOAD` nothing is loaded. The handle is kept, as the address may be.
+    let open =
+        |file: CString| unsafe { libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    let mut found = callers::files().map(open).filter(|library| !library.is_null()).map(find);
+    let found = found.find(|&address| file_at(address).is_some_and(|file| !is_agent(&file)));
+    found.unwrap_or_else(|| find(libc::RTLD_NEXT))
 }

@@ -1,8 +1,9 @@
 //! Gives way to a program that uses PTI itself, as PyTorch's profiler does. PTI has room for one.
 
-use super::{Address, callers};
+use super::{Address, lookups};
+use crate::callers;
 use gpu_load_support::tracing::lock;
-use gpuscope::trace::{Error, ErrorKind, Event, IntelTracer, Options, Session, Sink, Source};
+use gpuscope::trace::{Error, ErrorKind, Event, LevelZeroTracer, Options, Session, Sink, Source};
 use gpuscope::trace::{TracedDevice, Tracer, Vendor};
 use std::panic::catch_unwind;
 use std::sync::Mutex;
@@ -27,7 +28,7 @@ unsafe extern "C" fn ptiViewSetCallbacks(lend: Address, complete: Address) -> u3
     type SetCallbacks = unsafe extern "C" fn(Address, Address) -> u32;
     HAS_GIVEN_WAY.store(true, Ordering::SeqCst);
     let _ = catch_unwind(stop);
-    let real = callers::hidden_function("ptiViewSetCallbacks");
+    let real = lookups::hidden_function("ptiViewSetCallbacks");
     // SAFETY: that is the type of PTI's function, and null becomes `None`.
     let real = unsafe { mem::transmute::<Address, Option<SetCallbacks>>(real) };
     // SAFETY: the caller's promise is the same.
@@ -66,7 +67,7 @@ impl Tracer for SecondInLine {
         if HAS_GIVEN_WAY.load(Ordering::SeqCst) {
             return Err(Error::new(ErrorKind::Busy, OWN_PROFILER));
         }
-        *session = Some(IntelTracer::new().start(options, Box::new(CutShort(sink)))?);
+        *session = Some(LevelZeroTracer::new().start(options, Box::new(CutShort(sink)))?);
         Ok(Box::new(Self))
     }
 }

@@ -6,11 +6,11 @@
 use crate::trace::TracedDevice;
 use crate::{Version, Versions};
 use cupti::{CudaVersion, Driver, Library, Runtime};
-use gpu_load_support::tracing::wait_until;
+use gpu_load_support::tracing::{thread_id, wait_until};
 use serde_json::{Value, json};
 use std::sync::{Arc, OnceLock};
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
 /// The longest that events are held back for the answers.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -94,7 +94,7 @@ impl Survey {
 
 impl Findings {
     fn gather(&self) {
-        if let Some(id) = this_thread_id() {
+        if let Some(id) = thread_id() {
             self.thread_id.get_or_init(|| id);
         }
         let devices = self.driver.devices();
@@ -109,10 +109,6 @@ impl Findings {
         self.finished_at.get_or_init(|| self.cupti.timestamp().unwrap_or(u64::MAX));
         self.devices.get_or_init(|| devices.map_err(|error| error.to_string()));
     }
-}
-
-fn this_thread_id() -> Option<u32> {
-    fs::read_link("/proc/thread-self").ok()?.file_name()?.to_str()?.parse().ok()
 }
 
 fn cuda_version(version: CudaVersion) -> Version {

@@ -8,7 +8,7 @@
 use crate::trace::TracedDevice;
 use crate::{Version, Versions};
 use gpu_load_support::tracing::{thread_id, wait_until};
-use roctracer::{AgentId, Device, Hip, HipError, Library, Topology};
+use roctracer::{AgentId, Device, Hip, Library, Topology};
 use serde_json::json;
 use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
@@ -173,21 +173,21 @@ impl State {
     }
 }
 
-fn describe(device: Device) -> Result<TracedDevice, HipError> {
+fn describe(device: Device) -> roctracer::Result<TracedDevice> {
     let it = device.properties()?;
-    let (major, minor) = it.compute_capability.unzip();
+    let (major, minor) = it.compute_capability.map(|it| (it.major, it.minor)).unzip();
     let properties = json!({
         "name": it.name,
         "totalGlobalMem": it.total_memory_bytes,
         "computeMajor": major,
         "computeMinor": minor,
-        "maxThreadsPerBlock": it.max_threads_per_block,
-        "maxThreadsPerMultiprocessor": it.max_threads_per_multiprocessor,
-        "regsPerBlock": it.registers_per_block,
-        "warpSize": it.warp_size,
-        "sharedMemPerBlock": it.shared_bytes_per_block,
-        "numSms": it.multiprocessors,
-        "maxSharedMemoryPerMultiProcessor": it.shared_bytes_per_multiprocessor,
+        "maxThreadsPerBlock": it.compute.max_threads_per_block,
+        "maxThreadsPerMultiprocessor": it.compute.max_threads_per_multiprocessor,
+        "regsPerBlock": it.compute.registers_per_block,
+        "warpSize": it.compute.warp_size,
+        "sharedMemPerBlock": it.compute.shared_bytes_per_block,
+        "numSms": it.compute.multiprocessors,
+        "maxSharedMemoryPerMultiProcessor": it.compute.shared_bytes_per_multiprocessor,
     });
     let properties = properties.as_object().cloned().unwrap_or_default();
     Ok(TracedDevice::new(device.ordinal(), it.uuid, properties))

@@ -31,6 +31,18 @@ pub struct Report {
     pub summary: Summary,
 }
 
+impl Report {
+    /// A line for each thing that the user should be told: warnings, write errors, reasons for
+    /// being incomplete, and counts of what was lost. A clean recording has none.
+    pub fn problems(&self) -> impl Iterator<Item = String> {
+        let texts = self.warnings.iter().chain(&self.write_errors).cloned();
+        let reasons = self.incomplete.iter().map(|why| format!("the trace is incomplete: {why}"));
+        let losses = [("records dropped", self.dropped), ("events with no time", self.untimed)];
+        let losses = losses.into_iter().filter(|&(_, count)| count > 0);
+        texts.chain(reasons).chain(losses.map(|(what, count)| format!("{what}: {count}")))
+    }
+}
+
 pub(super) fn note(notes: &mut Vec<String>, text: &str) {
     let text: String = text.chars().take(LONGEST_NOTE).collect();
     if notes.len() <= MOST_NOTES && !notes.contains(&text) {
