@@ -242,6 +242,7 @@ impl Device {
     /// # Errors
     ///
     /// Those of [every query](Device#errors).
+    #[doc(alias = "cuDeviceGetAttribute")]
     pub fn fp_config(self) -> Result<FpConfig> {
         Ok(gpu_fp_config(self.compute_capability()? >= ComputeCapability::new(5, 3), true))
     }

@@ -183,6 +183,7 @@ impl Device {
     /// # Errors
     ///
     /// The runtime's.
+    #[doc(alias = "hipGetDeviceProperties")]
     pub fn fp_config(self) -> Result<FpConfig> {
         Ok(gpu_fp_config(true, self.properties_without_uuid()?.has_doubles))
     }
