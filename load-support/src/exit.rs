@@ -23,7 +23,7 @@ use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
 
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
-/// The calls under way on threads that have no counter of their own.
+/// The calls under way on threads that have no counter of their own, and each [`Stay`].
 static SHARED_COUNTER: AtomicUsize = AtomicUsize::new(0);
 
 /// Runs `call`, unless the process is exiting.
@@ -70,6 +70,27 @@ impl Pass {
     }
 }
 
+/// Holds the exit back, as a call does, while the host uses memory that a library owns. Unlike a
+/// [`Pass`], it may end on another thread.
+#[derive(Debug)]
+pub struct Stay(());
+
+impl Stay {
+    /// `None` if the process is already exiting.
+    #[inline]
+    pub fn begin() -> Option<Self> {
+        SHARED_COUNTER.fetch_add(1, SeqCst);
+        Some(Self(())).filter(|_| !IS_EXITING.load(SeqCst))
+    }
+}
+
+impl Drop for Stay {
+    #[inline]
+    fn drop(&mut self) {
+        SHARED_COUNTER.fetch_sub(1, Release);
+    }
+}
+
 /// Registers the hook. Call it after a library has registered its own, since they run in reverse
 /// order. Calling it again is harmless.
 pub fn install_hook() {
@@ -85,7 +106,9 @@ pub fn install_hook() {
 /// The wait is bounded, at about a second, for a hung driver and for a forked child.
 #[cfg(any(unix, windows))]
 extern "C" fn close() {
-    IS_EXITING.store(true, SeqCst);
+    if IS_EXITING.swap(true, SeqCst) {
+        return;
+    }
     // Threads count with no fence, so give a count that was just written time to leave its core.
     if own_counter::in_use().next().is_some() {
         pause();

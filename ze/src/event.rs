@@ -2,10 +2,11 @@
 
 use crate::call::call;
 use crate::event_pool::Slot;
-use crate::object::{FOREVER, Object, destroyed_by, imported, is_ready, nanos};
+use crate::list::inner::ListObject;
+use crate::object::{FOREVER, Object, destroyed_by, imported, is_ready, nanos, wait_in_steps};
 use crate::sys::*;
 use crate::{Context, Error, EventPoolFlags, Ownership, Result, Timer};
-use alloc::sync::Arc;
+use alloc::{sync::Arc, vec::Vec};
 use core::ptr::NonNull;
 use core::{sync::atomic::Ordering, time::Duration};
 
@@ -21,6 +22,9 @@ pub struct Event {
     flags: EventPoolFlags,
     /// The clock of the device that was last told to signal it.
     pub(crate) timer: Option<Timer>,
+    /// The immediate lists that were told to change it since the host last reset it. Intel's driver
+    /// leaves a pointer to one of them in the event, and follows it on a later query or reset.
+    lists: Vec<Arc<ListObject>>,
 }
 
 /// When a command ran, from [`Event::timing`].
@@ -105,7 +109,14 @@ impl Event {
         let destroy = destroyed_by!(context.loader(), zeEventDestroy);
         // SAFETY: the caller vouches for the handle.
         let object = unsafe { Object::new(handle, ownership, destroy, (context.clone(), slot)) };
-        Self { object: Arc::new(object), flags, timer: None }
+        Self { object: Arc::new(object), flags, timer: None, lists: Vec::with_capacity(4) }
+    }
+
+    #[inline]
+    pub(crate) fn keep_alive(&mut self, list: &Arc<ListObject>) {
+        if !self.lists.iter().any(|kept| Arc::ptr_eq(kept, list)) {
+            self.lists.push(list.clone());
+        }
     }
 
     /// The C handle, lent for as long as the event lives.
@@ -146,7 +157,9 @@ impl Event {
     #[inline]
     pub fn reset(&mut self) -> Result<()> {
         // SAFETY: the handle is live.
-        unsafe { call!(self.object.loader(), zeEventHostReset(self.as_raw())) }
+        unsafe { call!(self.object.loader(), zeEventHostReset(self.as_raw())) }?;
+        self.lists.clear();
+        Ok(())
     }
 
     /// Whether it is signalled.
@@ -184,8 +197,10 @@ impl Event {
 
     #[inline]
     fn wait_nanos(&self, nanos: u64) -> Result<()> {
+        let loader = self.object.loader();
         // SAFETY: the handle is live, and any thread may wait for it.
-        unsafe { call!(self.object.loader(), zeEventHostSynchronize(self.as_raw(), nanos)) }
+        let wait = |nanos| unsafe { call!(loader, zeEventHostSynchronize(self.as_raw(), nanos)) };
+        wait_in_steps(loader, nanos, &wait)
     }
 
     /// When the command that signalled it ran, or `None` if that has not finished.

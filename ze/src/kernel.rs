@@ -182,6 +182,8 @@ impl Kernel {
     #[doc(alias = "zeKernelSuggestMaxCooperativeGroupCount")]
     #[inline]
     pub fn max_cooperative_groups(&mut self) -> Result<u32> {
+        // With too much local memory, Intel's driver fails this query but aborts in the next.
+        self.suggest_group_size([1; 3])?;
         let mut count = 0;
         // SAFETY: the handle is live, and the count is writable.
         unsafe {

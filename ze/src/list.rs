@@ -66,7 +66,8 @@ pub enum Order {
 ///
 /// A list keeps alive every buffer, event and kernel that its commands name: a regular list until
 /// it is reset, and an immediate one until it is waited for. Dropping a list waits for it. If
-/// that wait fails, or the list is leaked, they are all leaked with it.
+/// that wait fails, or the list is leaked, they are all leaked with it. If a command waits for an
+/// event that nothing will signal, so does the drop.
 ///
 /// A closed list takes no command:
 ///
@@ -191,6 +192,7 @@ impl<S: Recording> CommandList<S> {
     /// `raw` must be null or a live list of this context, engine and state, and `ownership` must
     /// hold. No other code may use it during a call on the wrapper. Other code may run the
     /// commands given here only while the wrapper lives and the host has no guard of their buffers.
+    /// A borrowed immediate list must outlive the events that it signals or resets.
     #[inline]
     pub unsafe fn from_raw(
         context: &Context,

@@ -119,6 +119,26 @@ pub(crate) fn nanos(timeout: Duration) -> u64 {
     timeout.as_nanos().min(1 << 62) as u64
 }
 
+/// Waits in steps, since a thread that is inside a library when the process exits can crash it.
+///
+/// A step is shorter than the second for which the exit waits, and longer than the half second
+/// after which Intel's driver first looks for a hung device.
+pub(crate) fn wait_in_steps(
+    loader: Loader,
+    mut nanos: u64,
+    wait: &dyn Fn(u64) -> Result<()>,
+) -> Result<()> {
+    const STEP: u64 = 600_000_000;
+    while nanos > STEP && loader.path().is_some() {
+        if is_ready(wait(STEP))? {
+            return Ok(());
+        } else if nanos != FOREVER {
+            nanos -= STEP;
+        }
+    }
+    wait(nanos)
+}
+
 /// Turns the `NOT_READY` of a poll or a timed wait into `false`.
 pub(crate) fn is_ready(waited: Result<()>) -> Result<bool> {
     match waited {

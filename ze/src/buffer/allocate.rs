@@ -1,6 +1,6 @@
 //! Making buffers.
 
-use super::allocation::{Allocation, Release};
+use super::allocation::{Allocation, Release, User};
 use super::{Buffer, byte_count, place::Place};
 use crate::call::function;
 use crate::sys::*;
@@ -8,6 +8,9 @@ use crate::{
     Context, Device, DeviceBuffer, Error, HostBuffer, Plain, Result, ResultCode, SharedBuffer,
 };
 use core::ptr;
+
+/// With the limit lifted, Intel's driver ends the process on a far larger host buffer.
+const HOST_LIMIT_BYTES: u64 = 1 << 44;
 
 #[derive(Clone, Copy)]
 enum Request {
@@ -21,7 +24,8 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// [`Error::TooLarge`], or the driver's failure, such as `OUT_OF_HOST_MEMORY`.
+    /// [`Error::TooLarge`], [`Error::InvalidArgument`] from 16 TiB, or the driver's failure, such
+    /// as `OUT_OF_HOST_MEMORY`.
     #[doc(alias = "zeMemAllocHost")]
     pub fn host_buffer<T: Plain>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.buffer(Request::Host, len)
@@ -74,6 +78,9 @@ impl Context {
             Request::Device(device) | Request::Shared(device) => Some(device),
         };
         device.map_or(Ok(()), |device| self.check_device(device))?;
+        let is_unchecked = device.is_none() && self.has_large_allocations();
+        let fits = !is_unchecked || (bytes as u64) < HOST_LIMIT_BYTES;
+        Error::require(fits, "a host buffer must be below 16 TiB")?;
         let relaxed = ze_relaxed_allocation_limits_exp_desc_t {
             flags: ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE,
             ..Default::default()
@@ -116,6 +123,7 @@ impl Context {
             return Err(Error::InvalidReply { function: name, problem: "a misaligned address" });
         }
         if !matches!(request, Request::Device(_)) {
+            let _turn = allocation.turn(User::Writer)?;
             // SAFETY: the host can write these bytes, and nothing else knows of them yet.
             unsafe { address.cast::<u8>().write_bytes(0, bytes) };
         }

@@ -6,6 +6,7 @@ use core::ffi::c_void;
 use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering};
+use gpu_load_support::exit::Stay;
 
 pub(crate) enum Release {
     Free,
@@ -112,7 +113,9 @@ impl Allocation {
     }
 
     pub(crate) fn turn(&self, user: User) -> Result<Turn<'_>> {
-        self.begin(user).map(|()| Turn(self, user))
+        // Intel's driver unmaps small buffers as the process exits, though they were never freed.
+        let stay = Stay::begin().ok_or(Error::invalid("the process is exiting"))?;
+        self.begin(user).map(|()| Turn { allocation: self, user, _stay: stay })
     }
 
     #[inline]
@@ -144,11 +147,15 @@ impl Drop for Allocation {
 }
 
 /// The host's use of an allocation.
-pub(crate) struct Turn<'a>(&'a Allocation, User);
+pub(crate) struct Turn<'a> {
+    allocation: &'a Allocation,
+    user: User,
+    _stay: Stay,
+}
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         // SAFETY: `Allocation::turn` began it.
-        unsafe { self.0.end(self.1) };
+        unsafe { self.allocation.end(self.user) };
     }
 }

@@ -9,6 +9,9 @@ use core::{fmt, marker::PhantomData};
 
 /// A buffer's elements, which no work can use while this lives.
 ///
+/// The driver takes its memory away when the process exits. The exit waits a second for guards to
+/// be dropped, so join any thread that keeps one for longer.
+///
 /// ```compile_fail,E0505
 /// # fn f(buffer: ze::HostBuffer<u8>) -> ze::Result<u8> {
 /// let values = buffer.read()?;
@@ -43,7 +46,8 @@ impl<T: Plain, P: HostVisible> Buffer<T, P> {
     ///
     /// # Errors
     ///
-    /// [`Error::Busy`](crate::Error::Busy) if work that uses the buffer was not waited for.
+    /// [`Error::Busy`](crate::Error::Busy) if work that uses the buffer was not waited for, or
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) once the process is exiting.
     #[inline]
     pub fn read(&self) -> Result<ReadGuard<'_, T>> {
         self.guard(User::Reader)

@@ -58,13 +58,16 @@ impl Kernel {
     ///
     /// # Errors
     ///
-    /// As [`set_value`](Self::set_value).
+    /// As [`set_value`](Self::set_value), or [`Error::InvalidArgument`] above 16 MiB. A launch
+    /// fails if the kernel needs more in all than the device has.
     ///
     /// # Safety
     ///
     /// The argument must be a pointer to local memory.
     #[inline]
     pub unsafe fn set_local_memory(&mut self, index: u32, bytes: u32) -> Result<()> {
+        // Intel's driver adds the sizes in 32 bits, and would take a huge one for a small one.
+        Error::require(bytes <= 16 << 20, "the local memory is above 16 MiB")?;
         // SAFETY: the caller vouches for the type, which takes no value.
         unsafe { self.set(index, bytes as usize, ptr::null(), None) }
     }

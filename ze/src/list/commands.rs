@@ -1,4 +1,4 @@
-//! The safe commands.
+//! The commands that run no kernel.
 //!
 //! In each `unsafe` block here, the list is live, takes commands and is this thread's alone, and
 //! holds every buffer and event that is named, which are therefore live and of its context.
@@ -9,6 +9,8 @@ use crate::call::call;
 use crate::sys::*;
 use crate::{CommandList, Error, Event, Events, Plain, Result, SharedBuffer, Slice};
 use core::ops::RangeBounds;
+
+const LARGEST_PAGE: usize = 64 << 10;
 
 /// A hint about how a device will use shared memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,9 +105,9 @@ impl List {
     }
 }
 
-/// Every command can fail with [`Error::InvalidArgument`] for an object of another context or a
-/// buffer out of the device's reach, with [`Error::Busy`] on an immediate list if the host has a
-/// guard of a buffer, and with the driver's failure.
+/// Every command can fail with [`Error::InvalidArgument`] for an object of another context, a
+/// buffer out of the device's reach or over 1024 events to wait for; with [`Error::Busy`] on an
+/// immediate list if the host has a guard of a buffer; and with the driver's failure.
 impl<S: Recording> CommandList<S> {
     /// Copies elements between any two buffers or slices of one type.
     ///
@@ -180,7 +182,7 @@ impl<S: Recording> CommandList<S> {
     #[doc(alias = "zeCommandListAppendEventReset")]
     #[inline]
     pub fn reset_event(&mut self, event: &mut Event) -> Result<()> {
-        let event = self.inner.hold_event(event)?;
+        let event = self.inner.hold_changed_event(event)?;
         let Append { loader, list, .. } = self.inner.append(Events::NONE)?;
         // SAFETY: see the module's note.
         unsafe { call!(loader, zeCommandListAppendEventReset(list, event)) }
@@ -241,21 +243,41 @@ impl<S: Recording> CommandList<S> {
         })
     }
 
-    /// Says how the list's device will use a range of a shared buffer.
+    /// Says how the list's device will use a range of a shared buffer, and the pages around it.
+    ///
+    /// Intel's driver applies advice to the whole buffer. While it is both read mostly and best
+    /// kept on the device, the host and the device do not see each other's writes. Take either
+    /// back before the buffer is dropped, or a later buffer may inherit both.
+    ///
+    /// ```compile_fail,E0133
+    /// # fn f(mut list: ze::CommandList<ze::state::Open>, buffer: ze::SharedBuffer<u8>) {
+    /// list.advise(&buffer, .., ze::Advice::ReadMostly(true));
+    /// # }
+    /// ```
     ///
     /// # Errors
     ///
     /// As [`prefetch`](Self::prefetch).
+    ///
+    /// # Safety
+    ///
+    /// During this call and each submission of the list, no other thread may use a shared buffer
+    /// of the device, or submit work that does. Intel's driver keeps advice in a table with no lock.
     #[doc(alias = "zeCommandListAppendMemAdvise")]
-    pub fn advise<T: Plain>(
+    pub unsafe fn advise<T: Plain>(
         &mut self,
         buffer: &SharedBuffer<T>,
         range: impl RangeBounds<usize>,
         advice: Advice,
     ) -> Result<()> {
         let (device, advice) = (self.engine().device().as_raw(), advice.as_raw());
+        let base = buffer.properties()?.addresses.start;
         self.hint(buffer.slice(range)?, |Append { loader, list, .. }, start, bytes| {
-            // SAFETY: see the module's note. The range is in bounds, and is shared memory.
+            // Intel's driver may hand the range to `mprotect`, and aborts if that refuses it.
+            let lead = (start.addr() % LARGEST_PAGE).min(start.addr().saturating_sub(base));
+            let (start, bytes) = (start.wrapping_byte_sub(lead), bytes + lead);
+            // SAFETY: see the module's note. The range is inside one allocation of shared memory,
+            // and the caller vouches for other threads.
             unsafe {
                 call!(loader, zeCommandListAppendMemAdvise(list, device, start, bytes, advice))
             }

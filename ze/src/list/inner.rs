@@ -3,13 +3,18 @@
 use super::holdings::Holdings;
 use crate::buffer::allocation::Allocation;
 use crate::call::{call, function};
-use crate::object::{FOREVER, Object, destroyed_by};
+use crate::object::{FOREVER, Object, destroyed_by, wait_in_steps};
 use crate::sys::*;
 use crate::{CommandQueue, Context, Engine, Error, Event, Events, Loader};
 use crate::{Ownership, Result, ResultCode};
 use alloc::{sync::Arc, vec::Vec};
 use core::mem::{self, ManuallyDrop};
 use core::ptr::{self, NonNull};
+
+/// An immediate list ends the process if one command overflows its buffer, as far more events do.
+const MOST_WAITS: usize = 1024;
+
+pub(crate) type ListObject = Object<_ze_command_list_handle_t, Context>;
 
 /// What tells that the list's work has ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +40,7 @@ pub(crate) struct List {
 /// In the order in which they must be destroyed.
 struct Parts {
     fence: Option<Object<_ze_fence_handle_t, CommandQueue>>,
-    object: Object<_ze_command_list_handle_t, Context>,
+    object: Arc<ListObject>,
     holdings: Holdings,
 }
 
@@ -68,7 +73,7 @@ impl List {
     ) -> Self {
         let destroy = destroyed_by!(context.loader(), zeCommandListDestroy);
         // SAFETY: the caller vouches for the handle.
-        let object = unsafe { Object::new(handle, ownership, destroy, context.clone()) };
+        let object = Arc::new(unsafe { Object::new(handle, ownership, destroy, context.clone()) });
         let holdings = Holdings::new(is_immediate);
         Self {
             parts: ManuallyDrop::new(Parts { fence: None, object, holdings }),
@@ -130,8 +135,17 @@ impl List {
         Ok(())
     }
 
-    pub(crate) fn hold_event(&mut self, event: &Event) -> Result<ze_event_handle_t> {
+    fn hold_event(&mut self, event: &Event) -> Result<ze_event_handle_t> {
         self.hold_object(&event.object, |parent| &parent.0).map(|()| event.as_raw())
+    }
+
+    /// Holds an event that a command will signal or reset.
+    pub(crate) fn hold_changed_event(&mut self, event: &mut Event) -> Result<ze_event_handle_t> {
+        let raw = self.hold_event(event)?;
+        if self.progress == Progress::List {
+            event.keep_alive(&self.parts.object);
+        }
+        Ok(raw)
     }
 
     /// Readies the list for one command, whose memory it already holds.
@@ -148,8 +162,8 @@ impl List {
 
     #[inline]
     fn order(&mut self, append: &mut Append, events: Events<'_>) -> Result<()> {
-        let count = u32::try_from(events.after.len());
-        append.count = count.map_err(|_| Error::invalid("there are more than 2³² events"))?;
+        Error::require(events.after.len() <= MOST_WAITS, "a command waits for over 1024 events")?;
+        append.count = events.after.len() as u32;
         self.waits.clear();
         for event in events.after {
             let raw = self.hold_event(event)?;
@@ -159,7 +173,7 @@ impl List {
             append.waits = self.waits.as_mut_ptr().cast();
         }
         if let Some(event) = events.signal {
-            append.signal = self.hold_event(event)?;
+            append.signal = self.hold_changed_event(event)?;
             event.timer = self.engine.kernel_timer;
         }
         if self.needs_barriers {
@@ -240,8 +254,12 @@ impl List {
         waited
     }
 
-    #[inline]
     fn ask_driver(&self, nanos: u64) -> Result<()> {
+        wait_in_steps(self.parts.object.loader(), nanos, &|nanos| self.ask_driver_once(nanos))
+    }
+
+    #[inline]
+    fn ask_driver_once(&self, nanos: u64) -> Result<()> {
         let (loader, list) = (self.parts.object.loader(), self.as_raw());
         match (self.progress, &self.parts.fence) {
             (Progress::List, _) => {
@@ -275,7 +293,7 @@ impl Drop for List {
         // SAFETY: the field is not used again.
         let Parts { fence, object, mut holdings } = unsafe { ManuallyDrop::take(&mut self.parts) };
         drop((fence, object));
-        // SAFETY: the work has ended, and the list is gone.
+        // SAFETY: the work has ended, and nothing can run the list again.
         unsafe { holdings.release() };
     }
 }

@@ -64,6 +64,10 @@ impl<S: Recording> CommandList<S> {
     /// of. Each time the command runs, with whatever the buffers then hold, the kernel must touch
     /// only its own memory, the buffers that are its arguments, and those given to
     /// [`hold`](Self::hold).
+    ///
+    /// Once a kernel that calls `printf` has gone to a [`CommandQueue`](crate::CommandQueue), no
+    /// two threads may submit to that queue or wait for its lists at once. Intel's driver keeps
+    /// such kernels in an array with no lock.
     #[doc(alias = "zeCommandListAppendLaunchKernel")]
     #[inline]
     pub unsafe fn launch(

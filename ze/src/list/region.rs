@@ -1,10 +1,10 @@
 //! Copying a box out of one array of rows and planes into another.
 
-use super::inner::Append;
+use super::inner::{Append, Progress};
 use super::state::Recording;
 use crate::call::function;
 use crate::sys::ze_copy_region_t;
-use crate::{CommandList, Error, Events, Plain, Result, Slice};
+use crate::{CommandList, Error, Events, Plain, QueueGroupFlags, Result, Slice};
 
 /// A slice seen as rows and planes, and a corner in it. See [`CommandList::copy_region`].
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +58,17 @@ impl<'a, T: Plain> Grid<'a, T> {
     }
 }
 
+/// Intel's copy engines move a box in pieces, and its driver ends the process if those of one
+/// command overflow an immediate list. Long rows go one by one, which it leaves little room for.
+fn is_few_pieces(region: &ze_copy_region_t, row_bytes: u32) -> bool {
+    const PIECE_SIDE: u32 = 16_000;
+    if row_bytes > 128 << 10 {
+        region.height * region.depth <= 16
+    } else {
+        region.width.div_ceil(PIECE_SIDE) * region.height.div_ceil(PIECE_SIDE) * region.depth <= 512
+    }
+}
+
 impl<S: Recording> CommandList<S> {
     /// Copies `[columns, rows, planes]` from one grid's corner to another's.
     ///
@@ -65,6 +76,10 @@ impl<S: Recording> CommandList<S> {
     ///
     /// [`Error::InvalidArgument`] if the region is empty or leaves a grid, or the grids overlap;
     /// and those of every command.
+    ///
+    /// An immediate list on an engine that only copies also refuses more than 16 rows if a grid's
+    /// are over 128 KiB, and otherwise more than 512 pieces, where a piece is up to 16,000 bytes by
+    /// 16,000 rows of one plane. Other lists take any region.
     #[doc(alias = "zeCommandListAppendMemoryCopyRegion")]
     pub fn copy_region<T: Plain>(
         &mut self,
@@ -76,6 +91,10 @@ impl<S: Recording> CommandList<S> {
         let (source, from_row, from_plane) = from.describe(extent)?;
         let (target, to_row, to_plane) = to.describe(extent)?;
         Error::require(!from.slice.overlaps(to.slice), "the grids overlap")?;
+        let fits = self.inner.progress != Progress::List
+            || self.engine().group().flags.contains(QueueGroupFlags::COMPUTE)
+            || is_few_pieces(&source, from_row.max(to_row));
+        Error::require(fits, "a region of so many rows or planes needs a regular or compute list")?;
         self.inner.hold(from.slice.allocation)?;
         self.inner.hold(to.slice.allocation)?;
         let Append { loader, list, signal, count, waits } = self.inner.append(events)?;

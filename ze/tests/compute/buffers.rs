@@ -94,8 +94,10 @@ fn each_piece_of_advice_reaches_the_driver() {
     for advice in
         [Advice::ReadMostly, Advice::PreferDevice, Advice::NonAtomicMostly, Advice::Cached]
     {
-        list.advise(&buffer, 2.., advice(true)).unwrap();
-        list.advise(&buffer, ..8, advice(false)).unwrap();
+        // SAFETY: no other thread uses this device.
+        unsafe { list.advise(&buffer, 2.., advice(true)) }.unwrap();
+        // SAFETY: no other thread uses this device.
+        unsafe { list.advise(&buffer, ..8, advice(false)) }.unwrap();
     }
     list.prefetch(&buffer, 4..).unwrap();
     assert!(is_invalid(list.prefetch(&buffer, 4..9)));

@@ -29,7 +29,8 @@ fn program(device: Device) -> ze::Result<Vec<u32>> {
     let (engine, shared) = (device.compute_engine()?, context.shared_buffer::<u32>(device, 2)?);
     let mut event = context.event_pool(1, EventPoolFlags::KERNEL_TIMESTAMP)?.event()?;
     let mut list = context.command_list(engine, Order::Concurrent)?;
-    list.advise(&shared, .., Advice::ReadMostly(true))?;
+    // SAFETY: no other thread uses this device.
+    unsafe { list.advise(&shared, .., Advice::ReadMostly(true)) }?;
     list.fill(&own, 6, Events::NONE.signal(&mut event))?;
     let (from, to) = (Grid::new(&own, [1, 2, 1])?, Grid::new(&shared, [1, 2, 1])?);
     list.copy_region(from, to, [1, 2, 1], Events::NONE.after(&[&event]))?;

@@ -67,7 +67,8 @@ fn record() {
 
     let mut list = context.command_list(engine, Order::InOrder).unwrap();
     list.wait_for_events(&[&gate]).unwrap();
-    list.advise(&shared, .., Advice::PreferDevice(true)).unwrap();
+    // SAFETY: no other thread uses this device.
+    unsafe { list.advise(&shared, .., Advice::PreferDevice(true)) }.unwrap();
     list.prefetch(&shared, ..).unwrap();
     list.write_timestamp(&own, Events::NONE).unwrap();
     let (from, to) = (Grid::new(&own, [2; 3]).unwrap(), Grid::new(&shared, [2; 3]).unwrap());

@@ -57,7 +57,8 @@ fn work(device: Device, ways: &[Submission]) -> ze::Result<()> {
     let mut list = context.command_list(engine, Order::InOrder)?;
     list.wait_for_events(&[&gate])?;
     list.reset_event(&mut gate)?;
-    list.advise(&shared, .., Advice::Cached(true))?;
+    // SAFETY: no other thread uses this device.
+    unsafe { list.advise(&shared, .., Advice::Cached(true)) }?;
     list.prefetch(&shared, ..)?;
     let (from, to) = (Grid::new(&own, [1, 3, 1])?, Grid::new(&shared, [1, 3, 1])?);
     list.copy_region(from, to, [1, 3, 1], Events::NONE)?;
