@@ -129,7 +129,7 @@ fn repaired(text: &str, backends: &[&str]) -> Option<String> {
         .map(|source| term(&repaired_term(source, backends)?, backends).ok())
         .collect::<Option<_>>()?;
     terms.sort_by_key(|term| term.discards);
-    (!terms.is_empty()).then(|| joined(terms, ";"))
+    Some(joined(terms, ";")).filter(|text| (1..=LONGEST).contains(&text.len()))
 }
 
 fn repaired_term(source: &str, backends: &[&str]) -> Option<String> {

@@ -138,6 +138,8 @@ fn an_error_points_at_its_term_and_suggests_the_fix() {
         ("gpu", "gpu", Some("*:gpu")),
         ("cuda", "cuda", Some("cuda:*")),
         ("hip:0;vulkan:*", "vulkan:*", None),
+        // Its repair would be too long to be valid.
+        (&"ze;".repeat(400), "ze", None),
     ] {
         let error = selector.parse::<Selector>().unwrap_err();
         assert_eq!((error.term(), &selector[error.span()]), (term, term));
