@@ -4,6 +4,7 @@
 // mock PTI record some work if a tracer has loaded that.
 //
 // LINKED  calls zeContextCreate as a program that links the loader does
+// CLOSES  finds it in the global scope, which keeps the loader open, and calls it after a dlclose
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -20,6 +21,14 @@ int main(int count, char **arguments) {
 #endif
     if (init(0) != 0) return 1;
     if (count > 1 && (create(loader, NULL, &context) != 0 || context != loader)) return 2;
+
+#ifdef CLOSES
+    dlopen(getenv("ZE_LOADER_LIBRARY"), RTLD_LAZY | RTLD_GLOBAL);
+    create = dlsym(RTLD_DEFAULT, "zeContextCreate");
+    if (create(loader, NULL, &context) != 0) return 3;
+    dlclose(loader), dlclose(loader);
+    if (create(loader, NULL, &context) != 0) return 4;
+#endif
 
     void *pti = dlopen(getenv("PTI_LIBRARY"), RTLD_LAZY | RTLD_NOLOAD);
     puts(pti ? "PTI is loaded" : "no PTI");

@@ -93,6 +93,17 @@ fn a_program_is_caught_though_its_loader_binds_its_own_calls() {
 }
 
 #[test]
+fn a_loader_stays_open_for_as_long_as_it_would_untraced() {
+    let source = Mock::new("pti_program.c").define("CLOSES").argument("-ldl");
+    let mut program = Command::new(source.program());
+    program
+        .env("ZE_LOADER_LIBRARY", pti::mock_loader(1))
+        .env("PTI_LIBRARY", pti::mock_tracing(&[]));
+    assert_eq!(program.output().unwrap().status.code(), Some(7));
+    assert_eq!(Run::of(&["--delay", "60"], &program).code, Some(7));
+}
+
+#[test]
 fn three_vendors_share_one_timeline_in_the_order_that_they_ran() {
     let mut shell = Command::new("sh");
     shell.args(["-c", r#""$0" init launch:1:first; "$1" context; "$2" launch:1:last"#]);

@@ -90,5 +90,8 @@ pub(super) fn hidden_function(name: &str) -> Address {
         |file: CString| unsafe { libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
     let mut found = callers::files().map(open).filter(|library| !library.is_null()).map(find);
     let found = found.find(|&address| file_at(address).is_some_and(|file| !is_agent(&file)));
-    found.unwrap_or_else(|| find(libc::RTLD_NEXT))
+    let found = found.unwrap_or_else(|| find(libc::RTLD_NEXT));
+    // The dynamic linker would have kept the library open for a program that bound to it.
+    let _kept = file_at(found).map(open);
+    found
 }
