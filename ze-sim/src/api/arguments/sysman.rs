@@ -1,6 +1,8 @@
 //! Sysman's structures, and the caller's pointers that they hold.
 
-use super::{Array, Outcome, Pointer, Request, tagged};
+use std::mem::offset_of;
+
+use super::{Array, Outcome, Pointer, Request, Tagged, tagged};
 use crate::{Patchable, fault::sealed::Sealed, raw::*};
 
 macro_rules! filled_in {
@@ -57,7 +59,11 @@ impl Pointer<zes_power_ext_properties_t> {
         domain: zes_power_domain_t,
         limit: zes_power_limit_ext_desc_t,
     ) -> Outcome {
-        let given = self.read(call)?;
+        // The caller need not have initialised the rest.
+        let at = offset_of!(zes_power_ext_properties_t, defaultLimit);
+        let defaultLimit = Pointer(self.0.wrapping_byte_add(at).cast()).read(call)?;
+        let mut given = zes_power_ext_properties_t { defaultLimit, ..Default::default() };
+        given.set_header(self.header(call)?);
         if !given.defaultLimit.is_null() {
             Pointer(given.defaultLimit).answer(call, limit)?;
         }
