@@ -42,6 +42,12 @@ pub(crate) unsafe fn find<T: Table>(
     Ok(Loaded::new(library, table))
 }
 
+/// CUPTI can read an enum as signed, and then a value from 2^31 passes its check of the range.
+pub(crate) fn refuse_negative(function: &'static str, value: u32) -> Result<()> {
+    let code = ResultCode::Cupti(CuptiResult::INVALID_PARAMETER);
+    if value.cast_signed() < 0 { Err(Error::Call { function, code }) } else { Ok(()) }
+}
+
 macro_rules! tables {
     ($($table:ident returns $variant:ident($code:ident),)*) => {$(
         impl Table for $table {

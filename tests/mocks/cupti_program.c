@@ -192,6 +192,18 @@ void mock_return(const uint8_t *contents, size_t length, int times) {
     }
 }
 
+// Plays a tool that freed a lent buffer, and then had a smaller one of its own at that address.
+// Tells whether that one is lent next.
+bool mock_lends_a_smaller_stranger(void) {
+    uint8_t *bytes;
+    size_t size, most_records;
+    request(&bytes, &size, &most_records);
+    uint8_t *stranger = realloc(bytes, 1024);
+    complete(NULL, 0, stranger, 1024, 0);
+    request(&bytes, &size, &most_records);
+    return bytes == stranger;
+}
+
 static void other_tool_lends(uint8_t **bytes, size_t *size, size_t *most_records) {
     other_tools_calls++;
     *size = 1 << 16;

@@ -266,6 +266,17 @@ void mock_return(const uint8_t *bytes, size_t length) {
     pthread_mutex_unlock(&mutex);
 }
 
+// Plays a tool that freed a lent buffer, and then had a smaller one of its own at that address.
+// Tells whether that one is lent next.
+_Bool mock_lends_a_smaller_stranger(void) {
+    struct buffer lent;
+    lend(&lent.start, &lent.size);
+    uint8_t *stranger = realloc(lent.start, 1024);
+    complete(stranger, 1024, 0);
+    lend(&lent.start, &lent.size);
+    return lent.start == stranger;
+}
+
 static void other_lend(uint8_t **buffer, size_t *size) { *buffer = malloc(*size = 4096); }
 static void other_complete(uint8_t *buffer, size_t size, size_t used) { free(buffer); }
 void mock_take_over(void) { ptiViewSetCallbacks(other_lend, other_complete); }

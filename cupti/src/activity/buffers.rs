@@ -99,9 +99,9 @@ fn choose_buffer() -> Option<(NonNull<u8>, usize)> {
     Some((scratch?, SCRATCH.buffer_bytes()))
 }
 
-unsafe extern "C" fn complete(_: CUcontext, _: u32, buffer: *mut u8, _: usize, valid: usize) {
+unsafe extern "C" fn complete(_: CUcontext, _: u32, buffer: *mut u8, size: usize, valid: usize) {
     // SAFETY: CUPTI has finished with the buffer that it passes here.
-    let scratch = unsafe { SCRATCH.take_back(buffer) };
+    let scratch = unsafe { SCRATCH.take_back_sized(buffer, size) };
     let Some(shared) = SESSION.current() else { return };
     shared.callbacks.fetch_add(1, Ordering::Relaxed);
     shared.count_dropped();

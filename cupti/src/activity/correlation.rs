@@ -1,5 +1,5 @@
 use super::ExternalKind;
-use crate::call::call;
+use crate::call::{call, refuse_negative};
 use crate::{Library, Result};
 use std::marker::PhantomData;
 
@@ -23,8 +23,9 @@ impl ExternalId {
     /// [`Error::Call`](crate::Error::Call) if CUPTI has no such stack.
     #[doc(alias = "cuptiActivityPushExternalCorrelationId")]
     pub fn push(library: Library, kind: ExternalKind, id: u64) -> Result<Self> {
+        refuse_negative("cuptiActivityPushExternalCorrelationId", kind.as_raw())?;
         let functions = library.functions();
-        // SAFETY: CUPTI checks the kind.
+        // SAFETY: the kind is not negative, and CUPTI checks the upper bound.
         unsafe { call!(functions, cuptiActivityPushExternalCorrelationId(kind.as_raw(), id)) }?;
         Ok(Self { library, kind, on_this_thread: PhantomData })
     }

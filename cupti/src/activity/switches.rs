@@ -2,7 +2,7 @@
 
 use super::buffers::Shared;
 use super::{Kind, Record};
-use crate::call::call;
+use crate::call::{call, refuse_negative};
 use crate::{Api, CuptiResult, CuptiVersion, Error, Function, Library, Result, ResultCode};
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -117,7 +117,11 @@ fn kind_of(api: Api) -> Kind {
 }
 
 pub(super) fn switch_kind(library: Library, kind: Kind, on: bool) -> Result<()> {
-    // SAFETY: neither takes a pointer, and CUPTI checks the kind.
+    refuse_negative(
+        if on { "cuptiActivityEnable" } else { "cuptiActivityDisable" },
+        kind.as_raw(),
+    )?;
+    // SAFETY: neither takes a pointer, the kind is not negative, and CUPTI checks the upper bound.
     unsafe {
         match on {
             true => call!(library.functions(), cuptiActivityEnable(kind.as_raw())),

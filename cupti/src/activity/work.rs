@@ -35,25 +35,26 @@ pub struct GraphNode {
 record_view! {
     /// A kernel that ran.
     #[doc(alias = "CUpti_ActivityKernel")]
-    Kernel(CUpti_ActivityKernel8) shows name, times, work, grid, block
+    Kernel(unsafe CUpti_ActivityKernel8) shows name, times, work, grid, block
 }
 
 record_view! {
     /// A copy that one device made.
     #[doc(alias = "CUpti_ActivityMemcpy")]
-    Memcpy(CUpti_ActivityMemcpy5) shows copy_kind, bytes, times, work
+    Memcpy(unsafe CUpti_ActivityMemcpy5) shows copy_kind, bytes, times, work
 }
 
 record_view! {
     /// A copy between two devices.
     #[doc(alias = "CUpti_ActivityMemcpyPtoP")]
-    PeerMemcpy(CUpti_ActivityMemcpyPtoP4) shows source_device, destination_device, bytes, times, work
+    PeerMemcpy(unsafe CUpti_ActivityMemcpyPtoP4)
+        shows source_device, destination_device, bytes, times, work
 }
 
 record_view! {
     /// A fill.
     #[doc(alias = "CUpti_ActivityMemset")]
-    Memset(CUpti_ActivityMemset4) shows value, bytes, times, work
+    Memset(unsafe CUpti_ActivityMemset4) shows value, bytes, times, work
 }
 
 macro_rules! on_a_device {

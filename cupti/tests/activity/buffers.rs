@@ -61,6 +61,15 @@ fn a_foreign_or_twice_returned_buffer_is_refused() {
 }
 
 #[test]
+fn another_tools_buffer_at_a_freed_ones_address_is_never_lent() {
+    alone(|| {
+        let mock = Mock::new(&[]);
+        builder(&mock).start(ignore).unwrap().stop().unwrap();
+        assert!(!mock.lends_a_smaller_stranger());
+    });
+}
+
+#[test]
 fn records_that_a_handler_leaves_count_as_dropped() {
     struct TakesOne;
     impl Handler for TakesOne {

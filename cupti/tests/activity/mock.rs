@@ -70,6 +70,7 @@ controls! {
         bytes: Option<&[u8]> => bytes.map_or(ptr::null(), <[u8]>::as_ptr), *const u8;
             bytes.map_or(0, <[u8]>::len), usize,
         times: c_int => times, c_int) -> ();
+    lends_a_smaller_stranger = c"mock_lends_a_smaller_stranger"() -> bool;
     launch_graph = c"mock_launch_graph"() -> ();
     run_program = c"mock_program"() -> ();
     take_over = c"mock_take_over"() -> ();

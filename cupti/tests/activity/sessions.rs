@@ -77,6 +77,15 @@ fn a_refused_start_says_what_to_do_and_is_undone() {
 }
 
 #[test]
+fn a_kind_that_c_would_read_as_negative_never_reaches_cupti() {
+    alone(|| {
+        let mock = Mock::new(&[]);
+        let error = builder(&mock).kinds([Kind::from_raw(1 << 31)]).start(ignore).unwrap_err();
+        assert!(error.to_string().starts_with("cuptiActivityEnable returned INVALID_PARAMETER"));
+    });
+}
+
+#[test]
 fn a_forked_child_does_nothing_and_the_parents_trace_stays_whole() {
     alone(|| {
         let mock = Mock::new(&[]);

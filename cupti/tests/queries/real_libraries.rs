@@ -1,6 +1,7 @@
 //! NVIDIA's own libraries. With no driver, two of them refuse to give a version.
 
-use cupti::{CudaResult, CuptiResult, Driver, Library, ResultCode, Runtime};
+use cupti::activity::{ExternalId, ExternalKind};
+use cupti::{Api, CudaResult, CuptiResult, Driver, Function, Library, ResultCode, Runtime};
 use gpu_tests::child;
 use gpu_tests::nvidia::Cupti;
 
@@ -47,6 +48,22 @@ fn a_function_that_an_old_cupti_lacks_is_absent_from_its_table() {
             let functions = Library::system().unwrap().functions();
             assert!(functions.cuptiActivityRegisterCallbacks.is_some());
             assert_eq!(functions.cuptiActivityEnableRuntimeApi.is_some(), real > Cupti::V11_8);
+        });
+    }
+}
+
+/// The releases that check their arguments before they look for a driver.
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn numbers_out_of_range_are_refused() {
+    for real in [Cupti::V11_8, Cupti::V12_9, Cupti::V13_0] {
+        child::with_env([("CUPTI_LIBRARY", real.library())], || {
+            let cupti = Library::system().unwrap();
+            for number in [100_000, 1 << 31, u32::MAX] {
+                assert_eq!(cupti.function_name(Function::new(Api::Driver, number)), None);
+                let error = ExternalId::push(cupti, ExternalKind::from_raw(number), 1).unwrap_err();
+                assert_eq!(error.code(), Some(ResultCode::Cupti(CuptiResult::INVALID_PARAMETER)));
+            }
         });
     }
 }

@@ -104,6 +104,17 @@ impl BufferPool {
         Some(Returned { pool: self, buffer: buffers.out.swap_remove(index) })
     }
 
+    /// As [`Self::take_back`], for a pool that outlasts a takeover. The other tool may have freed a
+    /// buffer and allocated a smaller one at its address, so the size must match too.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::take_back`].
+    pub unsafe fn take_back_sized(&self, address: *mut u8, bytes: usize) -> Option<Returned<'_>> {
+        // SAFETY: the caller's promise is the same.
+        (bytes == self.buffer_bytes()).then(|| unsafe { self.take_back(address) })?
+    }
+
     /// # Safety
     /// The buffer is from this pool, and is never used again.
     unsafe fn free(&self, buffer: NonNull<u8>) {

@@ -114,10 +114,11 @@ macro_rules! raw_record {
 
 /// Defines a view of a `Raw` record, with the methods that `Debug` shows.
 ///
-/// A C structure in parentheses becomes its `fields`, and must hold only integers and raw pointers.
+/// A C structure in parentheses becomes its `fields`. The `unsafe` before it vouches that it holds
+/// only integers and raw pointers.
 #[macro_export]
 macro_rules! record_view {
-    ($(#[$attribute:meta])* $name:ident $(($fields:ty))? shows $($shown:ident),*) => {
+    ($(#[$attribute:meta])* $name:ident $((unsafe $fields:ty))? shows $($shown:ident),*) => {
         $(#[$attribute])*
         #[derive(Clone, Copy)]
         pub struct $name<'a> {

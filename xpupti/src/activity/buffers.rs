@@ -79,9 +79,9 @@ unsafe extern "C" fn lend(buffer: *mut *mut u8, size: *mut usize) {
     unsafe { (*buffer, *size) = lent.unwrap_or((ptr::null_mut(), 0)) };
 }
 
-unsafe extern "C" fn complete(buffer: *mut u8, _size: usize, used: usize) {
+unsafe extern "C" fn complete(buffer: *mut u8, size: usize, used: usize) {
     // SAFETY: PTI has finished with the buffer that it passes here.
-    let scratch = unsafe { SCRATCH.take_back(buffer) };
+    let scratch = unsafe { SCRATCH.take_back_sized(buffer, size) };
     let Some(shared) = SESSION.current() else { return };
     let is_wanted = scratch.is_none();
     // SAFETY: as above.

@@ -1,8 +1,28 @@
 use super::ExternalKind;
 use crate::call::call;
-use crate::{Library, Result};
+use crate::{Library, Result, ResultCode};
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
+
+// PTI keeps the ids in a thread-local map, which it goes on using after its destructor has run.
+thread_local! {
+    /// It is first used after that map, and so is destroyed before it.
+    static WATCH: Watch = const { Watch };
+    static IS_ENDING: Cell<bool> = const { Cell::new(false) };
+}
+
+struct Watch;
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        IS_ENDING.set(true);
+    }
+}
+
+fn require_stack(function: &'static str) -> Result<()> {
+    if IS_ENDING.get() { ResultCode::EXTERNAL_ID_QUEUE_EMPTY.check(function) } else { Ok(()) }
+}
 
 /// An id of the program's own on this thread's stack, which is popped when this is dropped.
 ///
@@ -22,13 +42,16 @@ impl ExternalId {
     ///
     /// # Errors
     ///
-    /// [`Error::NoDevice`](crate::Error::NoDevice) or
-    /// [`Error::CoreNotLoaded`](crate::Error::CoreNotLoaded).
+    /// [`Error::NoDevice`](crate::Error::NoDevice),
+    /// [`Error::CoreNotLoaded`](crate::Error::CoreNotLoaded), or
+    /// [`Error::Call`](crate::Error::Call) on a thread that is ending.
     #[doc(alias = "ptiViewPushExternalCorrelationId")]
     pub fn push(library: Library, kind: ExternalKind, id: u64) -> Result<Self> {
         library.start_collector()?;
-        // SAFETY: the collector has started, and the kind is only a key.
+        require_stack("ptiViewPushExternalCorrelationId")?;
+        // SAFETY: the collector has started, the map is live, and the kind is only a key.
         unsafe { call!(library.functions(), ptiViewPushExternalCorrelationId(kind.as_raw(), id)) }?;
+        let _ = WATCH.try_with(|_| ());
         Ok(Self { library, kind, on_this_thread: PhantomData })
     }
 
@@ -36,15 +59,17 @@ impl ExternalId {
     ///
     /// # Errors
     ///
-    /// [`Error::Call`](crate::Error::Call) if other code has emptied the stack.
+    /// [`Error::Call`](crate::Error::Call) if other code has emptied the stack, or the thread is
+    /// ending.
     #[doc(alias = "ptiViewPopExternalCorrelationId")]
     pub fn pop(self) -> Result<u64> {
         ManuallyDrop::new(self).pop_top()
     }
 
     fn pop_top(&self) -> Result<u64> {
+        require_stack("ptiViewPopExternalCorrelationId")?;
         let (table, mut id) = (self.library.functions(), 0);
-        // SAFETY: the collector has started, and the pointer is to one writable integer.
+        // SAFETY: the collector has started, the map is live, and the pointer is to one writable integer.
         unsafe { call!(table, ptiViewPopExternalCorrelationId(self.kind.as_raw(), &mut id)) }
             .map(|()| id)
     }

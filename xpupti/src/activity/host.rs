@@ -95,7 +95,7 @@ impl<'a> Call<'a> {
 record_view! {
     /// A wait by a thread, or a barrier on a queue.
     #[doc(alias = "pti_view_record_synchronization")]
-    Synchronization(pti_view_record_synchronization) shows synchronization_kind, times, queue
+    Synchronization(unsafe pti_view_record_synchronization) shows synchronization_kind, times, queue
 }
 
 impl Synchronization<'_> {
@@ -128,7 +128,7 @@ impl Synchronization<'_> {
 record_view! {
     /// Time that PTI took for itself. In PTI 0.10 the C field `_api_id` is 0.
     #[doc(alias = "pti_view_record_overhead")]
-    Overhead(pti_view_record_overhead) shows overhead_kind, times, thread_id
+    Overhead(unsafe pti_view_record_overhead) shows overhead_kind, times, thread_id
 }
 
 impl Overhead<'_> {
@@ -152,7 +152,8 @@ impl Overhead<'_> {
 record_view! {
     /// Ties a call to an [`ExternalId`](super::ExternalId). It comes before the call's record.
     #[doc(alias = "pti_view_record_external_correlation")]
-    ExternalCorrelation(pti_view_record_external_correlation) shows external_id, correlation_id
+    ExternalCorrelation(unsafe pti_view_record_external_correlation)
+        shows external_id, correlation_id
 }
 
 impl ExternalCorrelation<'_> {

@@ -39,25 +39,25 @@ pub struct Engine {
 record_view! {
     /// A kernel that ran.
     #[doc(alias = "pti_view_record_kernel")]
-    Kernel(pti_view_record_kernel) shows name, times, work
+    Kernel(unsafe pti_view_record_kernel) shows name, times, work
 }
 
 record_view! {
     /// A copy that involves one device at most.
     #[doc(alias = "pti_view_record_memory_copy")]
-    Memcpy(pti_view_record_memory_copy) shows source, destination, bytes, times, work
+    Memcpy(unsafe pti_view_record_memory_copy) shows source, destination, bytes, times, work
 }
 
 record_view! {
     /// A copy between two devices.
     #[doc(alias = "pti_view_record_memory_copy_p2p")]
-    PeerMemcpy(pti_view_record_memory_copy_p2p) shows destination_device, bytes, times, work
+    PeerMemcpy(unsafe pti_view_record_memory_copy_p2p) shows destination_device, bytes, times, work
 }
 
 record_view! {
     /// A fill.
     #[doc(alias = "pti_view_record_memory_fill")]
-    Memset(pti_view_record_memory_fill) shows destination, bytes, times, work
+    Memset(unsafe pti_view_record_memory_fill) shows destination, bytes, times, work
 }
 
 macro_rules! on_a_device {

@@ -72,6 +72,10 @@ impl Mock {
         control!(self, c"mock_return"(bytes.as_ptr() => *const u8, bytes.len() => usize) -> ());
     }
 
+    pub(crate) fn lends_a_smaller_stranger(&self) -> bool {
+        control!(self, c"mock_lends_a_smaller_stranger"() -> bool)
+    }
+
     pub(crate) fn take_over(&self) {
         control!(self, c"mock_take_over"() -> ());
     }

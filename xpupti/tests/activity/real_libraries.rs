@@ -5,11 +5,13 @@ use crate::sessions::assert_everything_is_refused;
 use crate::{builder, collect, ignore};
 use gpu_tests::intel::{Loader, Machine};
 use gpu_tests::{child, pti::Release};
+use std::cell::RefCell;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 use std::{env, fs, thread};
 use xpupti::activity::{ExternalId, ExternalKind, Kind, Record};
-use xpupti::{Api, Error, Library};
+use xpupti::{Api, Error, Function, Library, ResultCode};
 
 #[test]
 #[ignore = "needs tests/run-vendor"]
@@ -114,6 +116,51 @@ fn sessions_follow_one_another_with_their_own_functions_and_survive_a_fork() {
                 assert_eq!(session.stop().unwrap().dropped, 0);
                 let expected = [Err(cycle), Ok(wanted), Ok(other)];
                 assert_eq!(Vec::from_iter(seen), expected[..2 + usize::from(is_whole)]);
+            }
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn an_id_in_a_thread_local_outlives_ptis_own_stack() {
+    struct Last(Library, Option<ExternalId>, mpsc::Sender<[Option<ResultCode>; 2]>);
+    impl Drop for Last {
+        fn drop(&mut self) {
+            let popped = self.1.take().unwrap().pop().err();
+            let pushed = ExternalId::push(self.0, ExternalKind::CUSTOM0, 2).err();
+            self.2.send([popped, pushed].map(|error| error?.code())).unwrap();
+        }
+    }
+    thread_local!(static LAST: RefCell<Option<Last>> = const { RefCell::new(None) });
+
+    for release in Release::WHEELS {
+        release.machine("pvc").run(|| {
+            let (pti, (sender, codes)) = (Library::system().unwrap(), mpsc::channel());
+            let push = move || ExternalId::push(pti, ExternalKind::CUSTOM0, 1).ok();
+            // It is used before PTI's stack, and so destroyed after it.
+            let keep = move || LAST.with_borrow_mut(|it| *it = Some(Last(pti, push(), sender)));
+            thread::spawn(keep).join().unwrap();
+            assert_eq!(codes.recv(), Ok([Some(ResultCode::EXTERNAL_ID_QUEUE_EMPTY); 2]));
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn numbers_out_of_range_are_refused() {
+    for release in Release::WHEELS {
+        release.machine("pvc").run(|| {
+            let pti = Library::system().unwrap();
+            let mut session = builder(pti).start(ignore).unwrap();
+            for number in [100_000, 1 << 31, u32::MAX] {
+                assert!(session.set_kind(Kind::from_raw(number), true).is_err());
+                for function in [Api::Driver, Api::Runtime].map(|it| Function::new(it, number)) {
+                    assert_eq!(pti.function_name(function), None);
+                    assert!(session.set_function(function, true).is_err());
+                }
+                let id = ExternalId::push(pti, ExternalKind::from_raw(number), 7).unwrap();
+                assert_eq!(id.pop(), Ok(7));
             }
         });
     }

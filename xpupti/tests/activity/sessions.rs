@@ -209,6 +209,14 @@ fn a_flush_that_hangs_or_fails_and_a_takeover_are_reported() {
 }
 
 #[test]
+fn another_tools_buffer_at_a_freed_ones_address_is_never_lent() {
+    with_mock(&[], |mock| {
+        builder(mock.pti).start(ignore).unwrap().stop().unwrap();
+        assert!(!mock.lends_a_smaller_stranger());
+    });
+}
+
+#[test]
 fn a_forked_child_leaves_the_session_alone_and_exits_with_its_own_status() {
     with_mock(&[], |mock| {
         let mut session = Some(builder(mock.pti).start(ignore).unwrap());
