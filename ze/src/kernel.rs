@@ -155,7 +155,8 @@ impl Kernel {
         unsafe { call!(self.loader(), zeKernelSetGroupSize(self.as_raw(), x, y, z)) }
     }
 
-    /// A good group size that divides this many work-items.
+    /// A good group size that divides this many work-items. Intel's driver ignores a size that the
+    /// kernel [requires](crate::KernelProperties::required_group_size), so look at that first.
     ///
     /// # Errors
     ///

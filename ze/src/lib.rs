@@ -19,6 +19,15 @@
 //! }
 //! ```
 //!
+//! | To | Start at |
+//! |---|---|
+//! | Learn what each device is | [`drivers`], [`Device`] |
+//! | Run copies and kernels in order | [`Context`], [`Buffer`], [`Queue`], [`Module`] |
+//! | Overlap, time or replay work | [`CommandList`], [`Event`] |
+//! | Read load, memory, power and temperature | [`sysman`] |
+//! | Share handles with SYCL or OpenVINO | `as_raw`, `into_raw` and `from_raw` on each type |
+//! | Test with no GPU | The `ze-sim` crate |
+//!
 //! The crate builds with nothing but Rust, and opens the Level Zero loader at run time, so one
 //! binary runs on machines with and without it. `ZE_LOADER_LIBRARY` can name the loader's file.
 //!
@@ -86,7 +95,9 @@ pub use error::{Error, Result};
 pub use event::{Event, Events, Timing};
 pub use event_pool::{EventPool, EventPoolFlags};
 pub use fence::Fence;
-pub use gpu_load_support::{Attempt, FpSupport, NotFound, Outcome, PciAddress, Uuid};
+pub use gpu_load_support::{
+    Attempt, FpSupport, NotFound, Outcome, ParsePciAddressError, PciAddress, Uuid,
+};
 pub use kernel::reflection::KernelProperties;
 pub use kernel::{CachePreference, IndirectAccess, Kernel};
 pub use list::{CommandList, Order, commands::Advice, region::Grid, state};

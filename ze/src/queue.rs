@@ -2,7 +2,9 @@
 
 use crate::list::inner::List;
 use crate::object::FOREVER;
-use crate::{CommandQueue, Context, Device, Events, Kernel, Order, Plain, Result, Slice};
+use crate::{
+    CommandQueue, Context, Device, Engine, Events, HostBuffer, Kernel, Order, Plain, Result, Slice,
+};
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -60,7 +62,16 @@ impl Context {
     /// Those of [`command_list`](Self::command_list) or [`immediate_list`](Self::immediate_list).
     #[inline]
     pub fn queue(&self, device: Device, submission: Submission) -> Result<Queue> {
-        let engine = device.compute_engine()?;
+        self.queue_on(device.compute_engine()?, submission)
+    }
+
+    /// Creates a queue on any engine, such as one that copies beside kernels.
+    ///
+    /// # Errors
+    ///
+    /// As [`queue`](Self::queue).
+    #[inline]
+    pub fn queue_on(&self, engine: Engine, submission: Submission) -> Result<Queue> {
         if submission == Submission::Immediate {
             let list = self.immediate_list(engine, Order::InOrder)?.inner;
             return Ok(Queue { list, batches: None });
@@ -132,10 +143,27 @@ impl Queue {
     /// Those of [`write`](Self::write) and [`finish`](Self::finish).
     pub fn read<'a, T: Plain>(&mut self, from: impl Into<Slice<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
-        let staging = self.context().host_buffer(from.len())?;
+        Ok(self.fetch(from, from.len())?.read()?.to_vec())
+    }
+
+    /// Finishes the queue, and copies the elements of a buffer into a slice of the same length.
+    ///
+    /// # Errors
+    ///
+    /// As [`read`](Self::read).
+    pub fn read_into<'a, T: Plain>(
+        &mut self,
+        from: impl Into<Slice<'a, T>>,
+        to: &mut [T],
+    ) -> Result<()> {
+        to.copy_from_slice(&self.fetch(from.into(), to.len())?.read()?);
+        Ok(())
+    }
+
+    fn fetch<T: Plain>(&mut self, from: Slice<'_, T>, len: usize) -> Result<HostBuffer<T>> {
+        let staging = self.context().host_buffer(len)?;
         self.copy(from, &staging)?;
-        self.finish()?;
-        Ok(staging.read()?.to_vec())
+        self.finish().map(|()| staging)
     }
 
     /// Runs a kernel in this many groups, in x, y and z, with its arguments as they are now.

@@ -6,6 +6,8 @@ use crate::{ApiVersion, Device, FpSupport, Result, Uuid};
 
 flags! {
     /// What a device can do with one floating-point type. Empty means that it lacks the type.
+    ///
+    /// The bits are Level Zero's. `gpuscope::FpFlags` has the same names, and Unified Runtime's bits.
     #[doc(alias = "ze_device_fp_flags_t")]
     pub struct FpFlags {
         /// Subnormal numbers.

@@ -164,3 +164,15 @@ fn a_global_variable_is_shared_with_kernels_and_keeps_its_module() {
     let mut queue = rig.context.queue(rig.device, Submission::Immediate).unwrap();
     assert_eq!(queue.read(runs.slice(..).unwrap().cast::<u32>().unwrap()).unwrap(), [41]);
 }
+
+#[test]
+fn the_driver_describes_this_threads_last_failure() {
+    let rig = Rig::new();
+    let driver = rig.device.driver();
+    assert_eq!(driver.last_error(), Ok(None));
+    // SAFETY: the simulator refuses a null handle.
+    unsafe { driver.loader().functions().zeContextGetStatus.unwrap()(std::ptr::null_mut()) };
+    assert_eq!(rig.sim.take_violations().len(), 1);
+    assert!(driver.last_error().unwrap().unwrap().contains("is null"));
+    assert_eq!(std::thread::spawn(move || driver.last_error()).join().unwrap(), Ok(None));
+}

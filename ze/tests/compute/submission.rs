@@ -135,3 +135,20 @@ fn threads_share_a_context_with_a_queue_each() {
         }
     });
 }
+
+#[test]
+fn a_queue_on_a_copy_engine_reads_into_a_slice_of_the_same_length() {
+    for way in WAYS {
+        let sim = ze_sim::Sim::preset(ze_sim::Preset::Pvc);
+        let device = sim.loader().drivers().unwrap()[0].devices().unwrap()[0];
+        let context = ze::Context::new(device.driver()).unwrap();
+        let mut queue = context.queue_on(device.copy_engine().unwrap(), way).unwrap();
+        let buffer = context.device_buffer(device, 3).unwrap();
+        queue.write(&[4_u8, 5, 6], &buffer).unwrap();
+        let mut values = [0; 3];
+        let too_short = queue.read_into(&buffer, &mut values[1..]).unwrap_err();
+        assert!(too_short.to_string().contains("differ in length"), "{too_short}");
+        queue.read_into(&buffer, &mut values).unwrap();
+        assert_eq!(values, [4, 5, 6]);
+    }
+}
