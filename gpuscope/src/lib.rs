@@ -14,7 +14,7 @@
 //! |---|---|---|
 //! | Choose a device | [`Registry`], [`Selector`], [`Inventory::distinct_devices`] | `examples/picker.rs` |
 //! | Profile this process | [`trace`] | `examples/profile.rs` |
-//! | Use a device | [`Device::native`], with [`ze`] or [`cupti`] | |
+//! | Use a device | [`Device::native`], with `ze` or `cupti` | |
 
 #![forbid(unsafe_code)]
 

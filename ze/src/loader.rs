@@ -83,6 +83,8 @@ impl Loader {
 
     /// Opens the loader in this file. One library always gives one and the same `Loader`.
     ///
+    /// It needs the `std` feature.
+    ///
     /// # Errors
     ///
     /// [`Error::LibraryNotFound`].

@@ -46,7 +46,7 @@ impl Builder {
     ///
     /// Those of [`Library::hip`], [`Error::Busy`], [`Error::NoThread`] or [`Error::Call`]. Whatever
     /// had been switched on is then switched off.
-    #[doc(alias("roctracer_open_pool", "roctracer_start"))]
+    #[doc(alias("roctracer_open_pool", "roctracer_open_pool_expl", "roctracer_start"))]
     pub fn start(self, handler: impl Handler) -> Result<Session> {
         let (library, hip) = (self.library, self.library.hip()?);
         let resume = function!(library, roctracer_start).get()?;
@@ -124,7 +124,7 @@ impl Session {
     ///
     /// [`Error::InsideHandler`] or [`Error::Call`]. [`Error::Untraceable`] comes once, after
     /// delivery, if the program has since loaded an old ROCTX.
-    #[doc(alias = "roctracer_flush_activity")]
+    #[doc(alias("roctracer_flush_activity", "roctracer_flush_activity_expl"))]
     pub fn flush(&mut self) -> Result<()> {
         self.steer(|shared, switches| {
             switches.look_for_rival();
