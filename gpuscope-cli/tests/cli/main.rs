@@ -6,10 +6,10 @@ mod devices;
 mod intel;
 #[cfg(target_os = "linux")]
 mod trace;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod trace_intel;
 #[cfg(target_os = "linux")]
 mod trace_amd;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod trace_intel;
 
 use gpu_tests::{child, stdout_of};
 use serde_json::Value;
