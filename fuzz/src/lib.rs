@@ -32,7 +32,7 @@ pub unsafe fn mock_function<F>(file: &Path, name: &'static CStr) -> F {
 pub struct Texts(Vec<u8>);
 
 impl Texts {
-    /// Takes the texts from the input itself.
+    /// Each text starts at any of these bytes, and runs to the next NUL or to their end.
     pub fn new(input: &[u8]) -> Self {
         Self([input, &[0]].concat())
     }

@@ -11,6 +11,7 @@ use std::mem::offset_of;
 use std::sync::{LazyLock, Mutex};
 
 const RECORD_BYTES: usize = size_of::<activity_record_t>();
+const BUFFER_BYTES: usize = 4096;
 
 static DELIVERED: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
@@ -31,8 +32,7 @@ static MOCK: LazyLock<Mutex<Mock>> = LazyLock::new(|| {
             mock_function(&file, c"mock_send"),
         )
     };
-    // The smallest buffers, so that long names fill them.
-    let builder = Session::builder(library).kinds(Kind::DEVICE_WORK).buffer_bytes(0);
+    let builder = Session::builder(library).kinds(Kind::DEVICE_WORK).buffer_bytes(BUFFER_BYTES);
     let session = builder.start(|record: Record<'_>| {
         read_all(record);
         DELIVERED.lock().unwrap().extend(record.as_bytes());
@@ -62,7 +62,9 @@ fn read_all(record: Record<'_>) {
 }
 
 libfuzzer_sys::fuzz_target!(init: LazyLock::force(&MOCK), |input: &[u8]| {
-    let (mut mock, texts, mut buffer) = (MOCK.lock().unwrap(), Texts::new(input), input.to_vec());
+    // The session copies names, so some must be longer than one of its buffers.
+    let texts = Texts::new(&[&[b'x'; BUFFER_BYTES], input].concat());
+    let (mut mock, mut buffer) = (MOCK.lock().unwrap(), input.to_vec());
     for record in buffer.chunks_exact_mut(RECORD_BYTES) {
         let kind = first_word(record).zip(first_word(&record[offset_of!(activity_record_t, op)..]));
         if kind == Some((sys::ACTIVITY_DOMAIN_HIP_OPS, sys::HIP_OP_ID_DISPATCH)) {
