@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 import pytest
-from kit import GPUSCOPE, HERE, cupti, run
+from kit import GPUSCOPE, HERE, KIT, cupti, run
 
 PROGRAMS = HERE / "programs"
 
@@ -107,3 +107,11 @@ def test_a_delay_and_a_duration_give_a_window(tmp_path):
     loaded, _ = trace(tmp_path, sys.executable, "-c", loop, flags=["--delay", "10", "--duration", "1"])
     assert 50 < len(events(loaded, "kernel")) <= 110
     assert 50 < names(loaded, "cuda_runtime")["cudaLaunchKernel"] <= 110
+
+
+def test_the_example_profiles_its_own_process(tmp_path):
+    done = run(KIT / "profile", tmp_path / "own.json")
+    loaded = json.loads((tmp_path / "own.json").read_text())
+    assert loaded["gpuscope"]["complete"] and "failed" not in done.stdout, done.stdout
+    assert names(loaded, "kernel") == {"add_one": 10}
+    assert len(events(loaded, "gpu_memset")) == len(events(loaded, "gpu_memcpy")) == 1
