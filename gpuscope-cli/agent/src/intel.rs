@@ -29,7 +29,8 @@ type Address = *mut c_void;
 struct NamedHook {
     name: &'static str,
     real: &'static AtomicPtr<c_void>,
-    hook: Address,
+    /// It never changes. A plain pointer could not be in a static.
+    hook: AtomicPtr<c_void>,
 }
 
 impl NamedHook {
@@ -37,14 +38,14 @@ impl NamedHook {
     fn around(&self, found: Address) -> Address {
         let (null, order) = (ptr::null_mut(), Ordering::SeqCst);
         let first = self.real.compare_exchange(null, found, order, order).err();
-        if first.is_none_or(|first| first == found) { self.hook } else { found }
+        if first.is_none_or(|first| first == found) { self.hook.load(order) } else { found }
     }
 }
 
 /// Defines each function for the dynamic linker, and lists a hook for each for `dlsym`.
 macro_rules! hooks {
     ($($function:ident($($argument:ident: $type:ty),*),)*) => {
-        const HOOKS_BY_NAME: &[NamedHook] = &[$({
+        static HOOKS_BY_NAME: &[NamedHook] = &[$({
             static REAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
             unsafe extern "C" fn hook($($argument: $type),*) -> u32 {
                 attach();
@@ -53,7 +54,8 @@ macro_rules! hooks {
                 // SAFETY: such a function is stored in `REAL` before the hook is handed out.
                 unsafe { mem::transmute::<Address, Function>(real)($($argument),*) }
             }
-            NamedHook { name: stringify!($function), real: &REAL, hook: hook as Address }
+            let hook = AtomicPtr::new(hook as Address);
+            NamedHook { name: stringify!($function), real: &REAL, hook }
         }),*];
 
         $(
