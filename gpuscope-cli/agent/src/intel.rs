@@ -45,7 +45,7 @@ impl NamedHook {
 /// Defines each function for the dynamic linker, and lists a hook for each for `dlsym`.
 macro_rules! hooks {
     ($($function:ident($($argument:ident: $type:ty),*),)*) => {
-        static HOOKS_BY_NAME: &[NamedHook] = &[$({
+        static HOOKS_BY_NAME: [NamedHook; [$(stringify!($function)),*].len()] = [$({
             static REAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
             unsafe extern "C" fn hook($($argument: $type),*) -> u32 {
                 attach();

@@ -42,7 +42,7 @@ impl Kernel {
     /// # Safety
     ///
     /// The argument must be a pointer to global or constant memory.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn set_buffer<'a, T: Plain>(
         &mut self,
         index: u32,
