@@ -1,6 +1,16 @@
 //! Lists every Level Zero device with its double-precision flags, its address and its card.
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    if let Err(error) = list() {
+        eprintln!("devices: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn list() -> ze::Result<()> {
     for driver in ze::drivers()? {
         for device in driver.devices()? {
             println!("{} {:?}", device.properties()?.name, device.fp_config()?.double);
@@ -12,7 +22,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 Ok(Some(card)) => println!("  a tile of {:?}", card.as_raw()),
                 Ok(None) => {}
                 Err(e) if e.is_unsupported() => println!("  {e}"),
-                Err(e) => return Err(e.into()),
+                Err(e) => return Err(e),
             }
         }
     }

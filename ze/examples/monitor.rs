@@ -8,9 +8,7 @@ use std::error::Error;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
-use ze::sysman::{
-    Activity, Card, Energy, Engine, EngineGroup, FrequencyKind, Meter, PowerDomain, Scope,
-};
+use ze::sysman::{Activity, Card, Energy, Engine, FrequencyKind, Meter, PowerDomain, Scope};
 use ze_sim::{Preset, Sim};
 
 const USAGE: &str = "usage: monitor [--simulate PRESET] [--interval MILLISECONDS] [--count TABLES]";
@@ -141,16 +139,8 @@ impl Row {
         Self { label, name, scope, engines: Self::engines(scope), power }
     }
 
-    /// Groups overlap, so only those of all engines count.
     fn engines(scope: Scope) -> ze::Result<Vec<(Engine, Meter<Activity>)>> {
-        let mut engines = Vec::new();
-        for engine in scope.card.engines()? {
-            let properties = engine.properties()?;
-            if properties.group == EngineGroup::ALL && scope.covers(properties.tile) {
-                engines.push((engine, Meter::new()));
-            }
-        }
-        Ok(engines)
+        Ok(scope.overall_engines()?.into_iter().map(|engine| (engine, Meter::new())).collect())
     }
 
     fn cells(&mut self) -> [String; 8] {

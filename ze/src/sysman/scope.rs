@@ -1,7 +1,8 @@
 //! From a core device to the readings that are its own.
 
-use super::{Card, PowerDomain, PowerKind};
+use super::{Card, Engine, EngineGroup, PowerDomain, PowerKind};
 use crate::{Device, DeviceFlags, Result};
+use alloc::vec::Vec;
 
 /// A whole card, or one of its tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +46,24 @@ impl Scope {
     #[inline]
     pub fn covers(self, tile: Option<u32>) -> bool {
         self.tile.is_none() || self.tile == tile
+    }
+
+    /// The groups that each stand for all engines of the card or of a tile. The mean of their
+    /// loads is the scope's. Other groups overlap these, and so are left out.
+    ///
+    /// # Errors
+    ///
+    /// Those of [any reading](crate::sysman#errors).
+    #[inline]
+    pub fn overall_engines(self) -> Result<Vec<Engine>> {
+        let mut engines = Vec::new();
+        for engine in self.card.engines()? {
+            let properties = engine.properties()?;
+            if properties.group == EngineGroup::ALL && self.covers(properties.tile) {
+                engines.push(engine);
+            }
+        }
+        Ok(engines)
     }
 
     /// The one domain that measures all of this scope and nothing else, if there is one.
