@@ -2,7 +2,10 @@
 //!
 //! Those libraries free their state in exit hooks, under any thread that is still
 //! calling them. Our own hook runs first: it turns new calls away, and waits for those under way.
+//! If one outlasts the wait, on Linux with glibc, the process ends without its remaining hooks.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod cut_short;
 #[cfg(feature = "std")]
 mod own_counter;
 #[cfg(not(feature = "std"))]
@@ -94,6 +97,8 @@ impl Drop for Stay {
 /// Registers the hook. Call it after a library has registered its own, since they run in reverse
 /// order. Calling it again is harmless.
 pub fn install_hook() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    cut_short::allow_in_this_process();
     #[cfg(any(unix, windows))]
     {
         unsafe extern "C" {
@@ -119,6 +124,8 @@ extern "C" fn close() {
         }
         pause();
     }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    cut_short::schedule();
 }
 
 #[cfg(any(unix, windows))]

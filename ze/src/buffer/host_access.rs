@@ -9,8 +9,9 @@ use core::{fmt, marker::PhantomData};
 
 /// A buffer's elements, which no work can use while this lives.
 ///
-/// The driver takes its memory away when the process exits. The exit waits a second for guards to
-/// be dropped, so join any thread that keeps one for longer.
+/// The driver's exit hook takes its memory away, so an exit waits a second for guards. If one is
+/// still held, or was leaked, the process ends with its status but without its remaining hooks.
+/// That needs glibc: with another C library, join any thread that keeps a guard.
 ///
 /// ```compile_fail,E0505
 /// # fn f(buffer: ze::HostBuffer<u8>) -> ze::Result<u8> {

@@ -72,3 +72,20 @@ fn the_exit_waits_for_a_guard_and_then_gives_no_other() {
         running.recv().unwrap();
     });
 }
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn a_guard_that_outlasts_the_wait_keeps_its_memory() {
+    // As this card, the driver keeps small buffers in a pool that it unmaps at exit.
+    Machine::new("0xe20b").run(|| {
+        let (mut buffer, (started, running)) = (open().0.host_buffer(1).unwrap(), mpsc::channel());
+        thread::spawn(move || {
+            let mut values = buffer.write().unwrap();
+            started.send(()).unwrap();
+            loop {
+                std::hint::black_box(&mut *values).fill(1_u8);
+            }
+        });
+        running.recv().unwrap();
+    });
+}

@@ -1,0 +1,76 @@
+//! What an exit does about a library that is still in use.
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+use gpu_load_support::exit::{self, Pass, Stay};
+use std::ffi::{c_char, c_int};
+use std::{env, mem, process, thread};
+
+const STATUS: i32 = 86;
+
+unsafe extern "C" {
+    safe fn atexit(hook: extern "C" fn()) -> c_int;
+    fn puts(line: *const c_char) -> c_int;
+    fn fork() -> c_int;
+    fn waitpid(process: c_int, status: &mut c_int, options: c_int) -> c_int;
+}
+
+/// Runs `body` in a child and exits. Tells whether a library's own exit hook ran there.
+fn is_torn_down_after(body: fn()) -> bool {
+    extern "C" fn tear_down() {
+        eprint!("torn down");
+    }
+    if env::var_os("IS_EXIT_CHILD").is_some() {
+        assert_eq!(atexit(tear_down), 0);
+        exit::install_hook();
+        body();
+        // SAFETY: the text ends with a NUL.
+        unsafe { puts(c"buffered by C".as_ptr()) };
+        process::exit(STATUS);
+    }
+    let mut child = process::Command::new(env::args_os().next().unwrap());
+    child.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+    let output = child.env("IS_EXIT_CHILD", "1").output().unwrap();
+    assert_eq!(output.status.code(), Some(STATUS), "{output:?}");
+    assert!(output.stdout.ends_with(b"buffered by C\n"), "{output:?}");
+    output.stderr.ends_with(b"torn down")
+}
+
+fn begin_an_endless_call() {
+    let (began, under_way) = std::sync::mpsc::channel();
+    thread::spawn(move || {
+        let _pass = Pass::begin();
+        began.send(()).unwrap();
+        loop {
+            thread::park();
+        }
+    });
+    under_way.recv().unwrap();
+}
+
+#[test]
+fn a_library_that_is_no_longer_used_is_torn_down() {
+    assert!(is_torn_down_after(|| drop(exit::unless_exiting(Stay::begin))));
+}
+
+#[test]
+fn a_library_is_not_torn_down_under_a_user_of_its_memory() {
+    assert!(!is_torn_down_after(|| mem::forget(Stay::begin())));
+}
+
+#[test]
+fn a_library_is_not_torn_down_under_a_call() {
+    assert!(!is_torn_down_after(begin_an_endless_call));
+}
+
+#[test]
+fn a_forked_child_runs_its_hooks_despite_its_parents_calls() {
+    assert!(is_torn_down_after(|| {
+        begin_an_endless_call();
+        // SAFETY: the other threads only wait, and hold no lock.
+        match unsafe { fork() } {
+            0 => process::exit(0),
+            // SAFETY: it writes one integer.
+            child => assert_eq!(unsafe { waitpid(child, &mut 0, 0) }, child),
+        }
+    }));
+}
