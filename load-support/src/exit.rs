@@ -26,6 +26,7 @@ use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
 
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
+static IS_GUEST: AtomicBool = AtomicBool::new(false);
 /// The calls under way on threads that have no counter of their own, and each [`Stay`].
 static SHARED_COUNTER: AtomicUsize = AtomicUsize::new(0);
 
@@ -50,9 +51,15 @@ pub struct Pass {
 }
 
 impl Pass {
+    const REFUSED: Self = Self { is_valid: false, counter: None, same_thread: PhantomData };
+
     /// Goes before the call.
     #[inline]
     pub fn begin() -> Self {
+        // A thread that retries a refused call must not look like one that is inside a library.
+        if IS_EXITING.load(Relaxed) {
+            return Self::REFUSED;
+        }
         let counter = own_counter::get();
         match counter {
             // An atomic addition here would cost a twentieth of a kernel launch.
@@ -60,7 +67,12 @@ impl Pass {
             None => _ = SHARED_COUNTER.fetch_add(1, SeqCst),
         }
         compiler_fence(SeqCst);
-        Self { is_valid: !IS_EXITING.load(SeqCst), counter, same_thread: PhantomData }
+        let pass = Self { is_valid: true, counter, same_thread: PhantomData };
+        if IS_EXITING.load(SeqCst) {
+            pass.end();
+            return Self::REFUSED;
+        }
+        pass
     }
 
     /// Goes after the call, whether or not it was made.
@@ -68,7 +80,8 @@ impl Pass {
     pub fn end(self) {
         match self.counter {
             Some(calls) => calls.store(calls.load(Relaxed) - 1, Release),
-            None => _ = SHARED_COUNTER.fetch_sub(1, Release),
+            None if self.is_valid => _ = SHARED_COUNTER.fetch_sub(1, Release),
+            None => {}
         }
     }
 }
@@ -82,6 +95,9 @@ impl Stay {
     /// `None` if the process is already exiting.
     #[inline]
     pub fn begin() -> Option<Self> {
+        if IS_EXITING.load(Relaxed) {
+            return None;
+        }
         SHARED_COUNTER.fetch_add(1, SeqCst);
         Some(Self(())).filter(|_| !IS_EXITING.load(SeqCst))
     }
@@ -108,6 +124,12 @@ pub fn install_hook() {
     }
 }
 
+/// Lets the process run all its exit hooks whatever is still in use. It is for a library that was
+/// injected into someone else's program.
+pub fn never_cut_short() {
+    IS_GUEST.store(true, Relaxed);
+}
+
 /// The wait is bounded, at about a second, for a hung driver and for a forked child.
 #[cfg(any(unix, windows))]
 extern "C" fn close() {
@@ -132,6 +154,13 @@ extern "C" fn close() {
 fn pause() {
     #[cfg(feature = "std")]
     std::thread::sleep(core::time::Duration::from_millis(1));
-    #[cfg(not(feature = "std"))]
+    #[cfg(all(not(feature = "std"), unix))]
+    {
+        unsafe extern "C" {
+            safe fn usleep(microseconds: u32) -> core::ffi::c_int;
+        }
+        usleep(1000);
+    }
+    #[cfg(all(not(feature = "std"), windows))]
     (0..50_000).for_each(|_| core::hint::spin_loop());
 }

@@ -3,7 +3,7 @@
 
 use gpu_load_support::exit::{self, Pass, Stay};
 use std::ffi::{c_char, c_int};
-use std::{env, mem, process, thread};
+use std::{env, mem, process, thread, time::Duration};
 
 const STATUS: i32 = 86;
 
@@ -35,6 +35,18 @@ fn is_torn_down_after(body: fn()) -> bool {
     output.stderr.ends_with(b"torn down")
 }
 
+fn in_a_forked_child(body: fn()) {
+    // SAFETY: the other threads only wait, and hold no lock.
+    match unsafe { fork() } {
+        0 => {
+            body();
+            process::exit(0)
+        }
+        // SAFETY: it writes one integer.
+        child => assert_eq!(unsafe { waitpid(child, &mut 0, 0) }, child),
+    }
+}
+
 fn begin_an_endless_call() {
     let (began, under_way) = std::sync::mpsc::channel();
     thread::spawn(move || {
@@ -63,14 +75,40 @@ fn a_library_is_not_torn_down_under_a_call() {
 }
 
 #[test]
+fn refused_calls_do_not_hold_the_exit_back() {
+    assert!(is_torn_down_after(|| {
+        thread::spawn(|| {
+            while exit::unless_exiting(|| ()).is_some() {}
+            // A thread may be preempted at any point of a retry.
+            let _refused = (Pass::begin(), Stay::begin());
+            loop {
+                thread::park();
+            }
+        });
+        let stay = Stay::begin();
+        thread::spawn(move || {
+            thread::sleep(Duration::from_millis(100));
+            drop(stay);
+        });
+    }));
+}
+
+#[test]
+fn a_forked_child_that_starts_a_library_is_guarded_too() {
+    assert!(!is_torn_down_after(|| {
+        in_a_forked_child(|| {
+            exit::install_hook();
+            mem::forget(Stay::begin());
+        });
+        // So that only the child's hook could write.
+        mem::forget(Stay::begin());
+    }));
+}
+
+#[test]
 fn a_forked_child_runs_its_hooks_despite_its_parents_calls() {
     assert!(is_torn_down_after(|| {
         begin_an_endless_call();
-        // SAFETY: the other threads only wait, and hold no lock.
-        match unsafe { fork() } {
-            0 => process::exit(0),
-            // SAFETY: it writes one integer.
-            child => assert_eq!(unsafe { waitpid(child, &mut 0, 0) }, child),
-        }
+        in_a_forked_child(|| ());
     }));
 }

@@ -10,6 +10,7 @@
 //   NO_UUID, NO_R0600  leave a function out
 //   NEWER              has a function that the mock roctracer does not know
 //   TEARS_DOWN         has an exit hook from its first call on, after which any call aborts
+//   STALLS             never answers a query for properties
 //   VENDOR_HEADERS     takes the declarations from AMD's headers
 
 #define _DEFAULT_SOURCE
@@ -159,6 +160,9 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_tR0000 *properties, int device) 
 
 #ifndef NO_R0600
 hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_tR0600 *properties, int device) {
+#ifdef STALLS
+    for (;;) pause();
+#endif
     ENTER_DEVICE(device);
     DESCRIBE(properties, device);
     return hipSuccess;

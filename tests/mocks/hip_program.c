@@ -1,7 +1,7 @@
 // A program for the mock HIP, or for a real one with no device, which knows nothing of tracing.
 // Each argument is a step:
 //   count, all, launch:COUNT:KERNEL, cuda:KERNEL, push:TEXT, pop, sleep, fork, exit:STATUS,
-//   hsa, load, choose:DEVICES, rival, plugin
+//   hsa, load, choose:DEVICES, rival, plugin, hook
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
@@ -15,6 +15,10 @@
 static void *find(const char *variable, const char *name) {
     void *library = dlopen(getenv(variable), RTLD_NOW);
     return library && dlsym(library, name) ? dlsym(library, name) : (exit(99), NULL);
+}
+
+static void hook(void) {
+    puts("the hook ran");
 }
 
 static void take_step(const char *step) {
@@ -51,6 +55,8 @@ static void take_step(const char *step) {
         CALL("ROCTRACER_LIBRARY", mock_start_rival);
     } else if (!strcmp(step, "plugin")) {
         exit(CALL("MOCK_PLUGIN", plugin_start));
+    } else if (!strcmp(step, "hook")) {
+        atexit(hook);
     } else if (!strcmp(step, "hsa")) {
         // What HSA does when OpenMP, OpenCL or MPI starts it.
         CALL("HSA_TOOLS_LIB", OnLoad, NULL, 1L, 0L, NULL);

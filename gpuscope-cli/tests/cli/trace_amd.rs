@@ -69,6 +69,15 @@ fn a_program_that_exits_as_soon_as_hip_has_started_is_unharmed() {
 }
 
 #[test]
+fn a_query_of_the_agents_that_stalls_does_not_cost_the_program_its_exit_hooks() {
+    let bench = Bench::new();
+    let mut command = tracing(&bench, &[], "hook count exit:7");
+    let output = command.env("HIP_LIBRARY", running_hip_mock(&["STALLS"])).output().unwrap();
+    assert_eq!(output.status.code(), Some(7));
+    assert!(output.stdout.ends_with(b"the hook ran\n"), "{output:?}");
+}
+
+#[test]
 fn cuda_and_hip_in_one_program_share_one_timeline_and_one_clock() {
     let (bench, before) = (Bench::new(), SystemTime::UNIX_EPOCH.elapsed().unwrap());
     let steps = "cuda:1 sleep launch:1:2 sleep cuda:3 sleep launch:1:4 sleep cuda:5";

@@ -13,16 +13,17 @@ unsafe extern "C" {
     fn _exit(status: c_int) -> !;
 }
 
+/// The last process to start a library.
 static OWNER: AtomicI32 = AtomicI32::new(0);
 
 pub(super) fn allow_in_this_process() {
-    let _ = OWNER.compare_exchange(0, getpid(), Relaxed, Relaxed);
+    OWNER.store(getpid(), Relaxed);
 }
 
 /// Makes the next steps of the exit its last: flush C's streams, and end with the same status.
 pub(super) fn schedule() {
     // A forked child has its parent's counts, but not the threads that they stand for.
-    if OWNER.load(Relaxed) != getpid() {
+    if OWNER.load(Relaxed) != getpid() || super::IS_GUEST.load(Relaxed) {
         return;
     }
     // The hooks are glibc's own functions, since `dlclose` also comes here and then unmaps ours.

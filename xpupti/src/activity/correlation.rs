@@ -40,6 +40,9 @@ pub struct ExternalId {
 impl ExternalId {
     /// Pushes an id. The first call starts PTI and the driver.
     ///
+    /// Do not make a thread's first push from a thread-local's destructor. PTI may have freed that
+    /// thread's stack by then, and only an earlier push lets this crate tell.
+    ///
     /// # Errors
     ///
     /// [`Error::NoDevice`](crate::Error::NoDevice),

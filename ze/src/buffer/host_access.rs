@@ -11,7 +11,8 @@ use core::{fmt, marker::PhantomData};
 ///
 /// The driver's exit hook takes its memory away, so an exit waits a second for guards. If one is
 /// still held, or was leaked, the process ends with its status but without its remaining hooks.
-/// That needs glibc: with another C library, join any thread that keeps a guard.
+/// That needs glibc, and a driver that this process started after `main` began. Otherwise, join any
+/// thread that keeps a guard.
 ///
 /// ```compile_fail,E0505
 /// # fn f(buffer: ze::HostBuffer<u8>) -> ze::Result<u8> {
