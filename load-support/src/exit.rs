@@ -33,10 +33,10 @@ static SHARED_COUNTER: AtomicUsize = AtomicUsize::new(0);
 /// Runs `call`, unless the process is exiting.
 #[inline]
 pub fn unless_exiting<T>(call: impl FnOnce() -> T) -> Option<T> {
-    let pass = Pass::begin();
-    let result = pass.is_valid.then(call);
+    let pass = Pass::begin()?;
+    let result = call();
     pass.end();
-    result
+    Some(result)
 }
 
 /// Counts a call as under way. It is not generic and has no destructor, since either would slow
@@ -44,21 +44,17 @@ pub fn unless_exiting<T>(call: impl FnOnce() -> T) -> Option<T> {
 #[derive(Debug)]
 #[must_use]
 pub struct Pass {
-    /// Whether the call may be made, which it may not once the process is exiting.
-    pub is_valid: bool,
     counter: Option<&'static AtomicUsize>,
     same_thread: PhantomData<*const ()>,
 }
 
 impl Pass {
-    const REFUSED: Self = Self { is_valid: false, counter: None, same_thread: PhantomData };
-
-    /// Goes before the call.
+    /// Goes before the call. `None` if the process is already exiting.
     #[inline]
-    pub fn begin() -> Self {
+    pub fn begin() -> Option<Self> {
         // A thread that retries a refused call must not look like one that is inside a library.
         if IS_EXITING.load(Relaxed) {
-            return Self::REFUSED;
+            return None;
         }
         let counter = own_counter::get();
         match counter {
@@ -67,21 +63,20 @@ impl Pass {
             None => _ = SHARED_COUNTER.fetch_add(1, SeqCst),
         }
         compiler_fence(SeqCst);
-        let pass = Self { is_valid: true, counter, same_thread: PhantomData };
+        let pass = Self { counter, same_thread: PhantomData };
         if IS_EXITING.load(SeqCst) {
             pass.end();
-            return Self::REFUSED;
+            return None;
         }
-        pass
+        Some(pass)
     }
 
-    /// Goes after the call, whether or not it was made.
+    /// Goes after the call.
     #[inline]
     pub fn end(self) {
         match self.counter {
             Some(calls) => calls.store(calls.load(Relaxed) - 1, Release),
-            None if self.is_valid => _ = SHARED_COUNTER.fetch_sub(1, Release),
-            None => {}
+            None => _ = SHARED_COUNTER.fetch_sub(1, Release),
         }
     }
 }
@@ -126,7 +121,12 @@ pub fn install_hook() {
 
 /// Lets the process run all its exit hooks whatever is still in use. It is for a library that was
 /// injected into someone else's program.
-pub fn never_cut_short() {
+///
+/// # Safety
+///
+/// A vendor's library is then torn down under whatever outlasts the wait. The caller must keep no
+/// [`Stay`], and answers for any call that lasts so long.
+pub unsafe fn never_cut_short() {
     IS_GUEST.store(true, Relaxed);
 }
 

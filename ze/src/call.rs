@@ -1,6 +1,6 @@
 //! The few ways in which C functions are called.
 
-use crate::sys::{ZE_RESULT_ERROR_UNINITIALIZED, ZE_RESULT_SUCCESS, ze_result_t};
+use crate::sys::{ZE_RESULT_SUCCESS, ze_result_t};
 use crate::{Error, Result, ResultCode};
 use alloc::{vec, vec::Vec};
 use core::ptr::{self, NonNull};
@@ -36,9 +36,8 @@ impl<F: Copy> Function<F> {
     #[inline]
     pub(crate) fn invoke(self, call: impl FnOnce(F) -> ze_result_t) -> Result<()> {
         let Some(pointer) = self.pointer else { return missing(self.name) };
-        let pass = exit::Pass::begin();
-        let code = if pass.is_valid { call(pointer) } else { ZE_RESULT_ERROR_UNINITIALIZED };
-        finish(self.name, pass, code)
+        let Some(pass) = exit::Pass::begin() else { return exiting(self.name) };
+        finish(self.name, pass, call(pointer))
     }
 
     /// Asks for a count, and then for that many items. `call` gets null, or a buffer of `count`.
@@ -91,6 +90,11 @@ impl<F: Copy> Function<F> {
 #[cold]
 fn missing(function: &'static str) -> Result<()> {
     Err(Error::MissingSymbol { function })
+}
+
+#[cold]
+fn exiting(function: &'static str) -> Result<()> {
+    Err(Error::from_code(function, ResultCode::UNINITIALIZED))
 }
 
 #[inline]

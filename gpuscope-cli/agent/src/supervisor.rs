@@ -85,7 +85,9 @@ impl Slot {
 /// Traces from now on, or from the end of the delay. Only the first call for a slot does anything,
 /// and nothing that goes wrong reaches the program.
 pub(crate) fn attach(slot: &'static Slot, tracer: fn() -> Box<dyn Tracer>) {
-    gpu_load_support::exit::never_cut_short();
+    // SAFETY: the agent guards no buffer, and makes only short queries. One that stalls through the
+    // whole wait is a documented limit, which is preferred to skipping the program's hooks.
+    unsafe { gpu_load_support::exit::never_cut_short() };
     let attach = || {
         slot.owner.compare_exchange(0, process::id(), Ordering::AcqRel, Ordering::Acquire).ok()?;
         let settings: Settings = serde_json::from_str(&env::var(Settings::VARIABLE).ok()?).ok()?;
