@@ -8,7 +8,7 @@ mod mock;
 use gpuscope::trace::{
     Calls, ErrorKind, LevelZeroTracer, Options, Recording, Report, Session, Tracer,
 };
-use mock::{Mock, exit_code_of_fork, heap_bytes, with_gpus, with_mock};
+use mock::{Mock, fork::exit_code_of_fork, heap_bytes, with_gpus, with_mock};
 use serde_json::{Value, json};
 use std::ffi::CString;
 use std::fs;

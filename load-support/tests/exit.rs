@@ -1,6 +1,10 @@
 //! What an exit does about a library that is still in use.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
+#[path = "../../tests/fork.rs"]
+mod fork;
+
+use fork::exit_code_of_fork;
 use gpu_load_support::exit::{self, Pass, Stay};
 use std::ffi::{c_char, c_int};
 use std::{env, mem, process, thread, time::Duration};
@@ -10,8 +14,6 @@ const STATUS: i32 = 86;
 unsafe extern "C" {
     safe fn atexit(hook: extern "C" fn()) -> c_int;
     fn puts(line: *const c_char) -> c_int;
-    fn fork() -> c_int;
-    fn waitpid(process: c_int, status: &mut c_int, options: c_int) -> c_int;
 }
 
 /// Runs `body` in a child and exits. Tells whether a library's own exit hook ran there.
@@ -33,18 +35,6 @@ fn is_torn_down_after(body: fn()) -> bool {
     assert_eq!(output.status.code(), Some(STATUS), "{output:?}");
     assert!(output.stdout.ends_with(b"buffered by C\n"), "{output:?}");
     output.stderr.ends_with(b"torn down")
-}
-
-fn in_a_forked_child(body: fn()) {
-    // SAFETY: the other threads only wait, and hold no lock.
-    match unsafe { fork() } {
-        0 => {
-            body();
-            process::exit(0)
-        }
-        // SAFETY: it writes one integer.
-        child => assert_eq!(unsafe { waitpid(child, &mut 0, 0) }, child),
-    }
 }
 
 fn begin_an_endless_call() {
@@ -96,10 +86,12 @@ fn refused_calls_do_not_hold_the_exit_back() {
 #[test]
 fn a_forked_child_that_starts_a_library_is_guarded_too() {
     assert!(!is_torn_down_after(|| {
-        in_a_forked_child(|| {
+        let code = exit_code_of_fork(|| {
             exit::install_hook();
             mem::forget(Stay::begin());
+            STATUS
         });
+        assert_eq!(code, Some(STATUS));
         // So that only the child's hook could write.
         mem::forget(Stay::begin());
     }));
@@ -109,6 +101,6 @@ fn a_forked_child_that_starts_a_library_is_guarded_too() {
 fn a_forked_child_runs_its_hooks_despite_its_parents_calls() {
     assert!(is_torn_down_after(|| {
         begin_an_endless_call();
-        in_a_forked_child(|| ());
+        assert_eq!(exit_code_of_fork(|| STATUS), Some(STATUS));
     }));
 }

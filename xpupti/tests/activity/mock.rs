@@ -2,12 +2,15 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+#[path = "../../../tests/fork.rs"]
+pub(crate) mod fork;
+
 use gpu_load_support::Search;
 use gpu_tests::{child, pti};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
-use std::{mem, process, ptr};
+use std::{mem, ptr};
 use xpupti::Library;
 
 /// Runs `body` in a process of its own, in which Level Zero has this many GPUs.
@@ -90,25 +93,7 @@ impl Mock {
 }
 
 unsafe extern "C" {
-    fn fork() -> c_int;
-    fn wait(status: *mut c_int) -> c_int;
-    safe fn alarm(seconds: u32) -> u32;
     safe fn mallinfo2() -> HeapUsage;
-}
-
-/// Forks a child that exits normally, hooks and all, with the code that `body` gives. Returns that.
-pub(crate) fn exit_code_of_fork(body: impl FnOnce() -> i32) -> Option<i32> {
-    use std::os::unix::process::ExitStatusExt;
-    let mut status = -1;
-    // SAFETY: `body` takes no lock that another thread could hold, and `status` is writable.
-    unsafe {
-        if fork() == 0 {
-            alarm(10);
-            process::exit(body());
-        }
-        wait(&mut status);
-    }
-    process::ExitStatus::from_raw(status).code()
 }
 
 #[repr(C)]

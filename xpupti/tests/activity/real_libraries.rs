@@ -1,6 +1,6 @@
 //! Intel's real PTI, with and without Intel's real driver.
 
-use crate::mock::exit_code_of_fork;
+use crate::mock::fork::exit_code_of_fork;
 use crate::sessions::assert_everything_is_refused;
 use crate::{builder, collect, ignore};
 use gpu_tests::intel::{Loader, Machine};

@@ -1,6 +1,6 @@
 //! Starting, steering and stopping.
 
-use crate::mock::{Mock, exit_code_of_fork, heap_bytes, with_gpus, with_mock};
+use crate::mock::{Mock, fork::exit_code_of_fork, heap_bytes, with_gpus, with_mock};
 use crate::{builder, collect, flush, ignore};
 use gpu_tests::pti;
 use std::sync::{Arc, Mutex, mpsc};
