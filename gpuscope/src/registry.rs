@@ -98,8 +98,6 @@ impl Registry {
 
     /// The versions of every vendor's software, whatever is selected. A source that panics is
     /// [missing](Versions::missing) under its backend's name, and hides no other.
-    ///
-    /// Intel's PTI calls `setenv` as it loads, so call this before starting other threads.
     pub fn versions(&self) -> Versions {
         let mut versions = CpuOnly.versions();
         for (backend, source) in &self.version_sources {

@@ -48,9 +48,6 @@ pub use sink::{Rank, Sink, Source, TracedDevice, Vendor};
 pub use tracer::{Error, ErrorKind, Session, Tracer};
 
 /// Every built-in tracer, with its default settings. Nothing is loaded until one is started.
-///
-/// Start them in this order, and before other threads: Intel's PTI calls `setenv` as it loads, and
-/// the other tracers start threads.
 pub fn tracers() -> Vec<Box<dyn Tracer>> {
     vec![Box::new(LevelZeroTracer::new()), Box::new(CudaTracer::new()), Box::new(HipTracer::new())]
 }

@@ -3,6 +3,9 @@
 
 #![cfg(target_os = "linux")]
 
+#[path = "../../tests/environ.rs"]
+mod environ;
+
 use gpu_tests::mock::Mock;
 use gpu_tests::{child, stdout_of, vendor};
 use gpuscope::adapters::OpenCl;
@@ -163,15 +166,27 @@ fn a_real_loader_with_no_driver_has_no_platform() {
     assert!(output.unwrap().stderr.is_empty());
 }
 
-#[test]
-#[ignore = "needs tests/run-vendor"]
-fn pocl_is_described_as_clinfo_describes_it() {
+fn with_pocl(body: impl FnOnce()) {
     let variables = [
         ("LD_LIBRARY_PATH", vendor::path("pocl/lib")),
         ("OCL_ICD_VENDORS", vendor::path("pocl/vendors")),
         ("POCL_CACHE_DIR", gpu_tests::cache("pocl")),
     ];
-    child::with_env(variables, || {
+    child::with_env(variables, body);
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn pocl_does_no_harm_to_a_reader_of_the_environment() {
+    with_pocl(|| {
+        environ::assert_set_with_no_harm_to_readers("HWLOC_PLUGINS_PATH", || drop(discover()));
+    });
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
+fn pocl_is_described_as_clinfo_describes_it() {
+    with_pocl(|| {
         let listing = stdout_of(child::command(vendor::path("pocl/bin/clinfo")).arg("--json"));
         let listing: Value = serde_json::from_str(&listing).unwrap();
         let said = &listing["devices"][0]["online"][0];

@@ -38,6 +38,8 @@ mod open_enum;
 mod os;
 #[cfg(feature = "std")]
 mod places;
+#[cfg(feature = "tracing")]
+mod reservation;
 mod search;
 mod text;
 #[cfg(feature = "tracing")]
@@ -57,5 +59,7 @@ pub use not_found::{Attempt, NotFound, Outcome};
 pub use os::is_switched_on;
 #[cfg(feature = "std")]
 pub use places::Environment;
+#[cfg(feature = "tracing")]
+pub use reservation::Reservation;
 pub use search::Search;
 pub use text::text;

@@ -5,7 +5,9 @@
 mod signpost;
 
 use crate::call::call;
+use crate::library::SET_BY_PTI;
 use crate::{Error, Library, Result, ResultCode};
+use gpu_load_support::Reservation;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -30,6 +32,7 @@ impl Library {
     #[cold]
     fn start_first_time(self) -> Result<()> {
         find_gpu().map_err(|reason| Error::NoDevice { reason })?;
+        let _variables = Reservation::new(SET_BY_PTI);
         #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
         // SAFETY: PTI's folder is trusted as PTI is, and there is a GPU.
         let _signpost = unsafe { signpost::Signpost::beside(self) };

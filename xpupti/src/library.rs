@@ -1,7 +1,7 @@
 //! Opening PTI, and asking for its version.
 
 use crate::{Attempt, Error, Result, Version, sys, sys_later};
-use gpu_load_support::{Loaded, Search, once, text};
+use gpu_load_support::{Loaded, Reservation, Search, once, text};
 use std::ffi::c_char;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -9,10 +9,18 @@ use std::sync::atomic::AtomicBool;
 
 const LONGEST_VERSION_TEXT: usize = 256;
 
+/// What PTI's view library sets as it loads. Its core library may set them again.
+pub(crate) const SET_BY_PTI: &[&str] = &[
+    "XPTI_TRACE_ENABLE",
+    "XPTI_SUBSCRIBERS",
+    "XPTI_FRAMEWORK_DISPATCHER",
+    "UR_ENABLE_LAYERS",
+    "INTEL_LIBITTNOTIFY64",
+];
+
 /// PTI's view library. It is never unloaded.
 ///
-/// Loading it changes the process's environment: PTI calls `setenv` without Rust's lock, which
-/// races with any other thread that reads a variable. [`Library::system`] lists the variables.
+/// Loading it changes the process's environment. [`Library::system`] lists the variables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Library(Loaded<Table>);
 
@@ -53,8 +61,8 @@ impl Library {
     ///
     /// PTI itself sets variables as it loads, so that a SYCL runtime will report to it:
     /// `XPTI_TRACE_ENABLE`, `XPTI_SUBSCRIBERS` and `XPTI_FRAMEWORK_DISPATCHER`, and in later versions
-    /// `UR_ENABLE_LAYERS` and `INTEL_LIBITTNOTIFY64`. Child processes inherit them. Open PTI before
-    /// starting threads that read the environment.
+    /// `UR_ENABLE_LAYERS` and `INTEL_LIBITTNOTIFY64`. Child processes inherit them. Other threads
+    /// may read the environment meanwhile, and may then find these variables empty.
     ///
     /// Some of those variables name code to load, so a setuid or file-capability process opens
     /// nothing while one of them is set.
@@ -85,6 +93,7 @@ impl Library {
     /// # Safety
     /// Whatever the search can find is PTI's view library.
     unsafe fn find(search: &Search) -> Result<Self> {
+        let _variables = Reservation::new(SET_BY_PTI);
         // SAFETY: the caller vouches for every library that can match.
         let file = unsafe { search.open() }?;
         // SAFETY: the symbols are PTI's, and the library is never unloaded.

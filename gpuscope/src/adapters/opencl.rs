@@ -6,7 +6,7 @@ mod query;
 use crate::{Adapter, Discovery, Status};
 use cl3::ext::{CL_PLATFORM_NAME, CL_PLATFORM_NOT_FOUND_KHR};
 use describe::describe;
-use gpu_load_support::Environment;
+use gpu_load_support::{Environment, Reservation};
 use query::{Failure, Platform};
 use std::collections::BTreeSet;
 use std::{env, fs};
@@ -50,6 +50,8 @@ impl Adapter for OpenCl {
             Ok(library) => library,
             Err(error) => return no_loader(&error.to_string()),
         };
+        // PoCL sets this as it first lists its devices.
+        let _variables = Reservation::new(&["HWLOC_PLUGINS_PATH"]);
         let mut found = match Platform::all(library) {
             Ok(platforms) if !platforms.is_empty() => discover_platforms(&platforms),
             Ok(_) | Err(Failure::Call { code: CL_PLATFORM_NOT_FOUND_KHR, .. }) => {

@@ -4,8 +4,8 @@ use crate::{Version, VersionSource, Versions};
 
 /// The source of `pti_version` and `xpupti_version`, which are two names for PTI's version.
 ///
-/// Asking loads PTI, which calls `setenv`. Ask before starting threads that read the environment,
-/// and expect child processes to inherit the variables: see [`xpupti::Library::system`].
+/// Asking loads PTI, which sets variables that child processes inherit: see
+/// [`xpupti::Library::system`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Pti {

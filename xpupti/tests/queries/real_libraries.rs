@@ -1,5 +1,9 @@
 //! Intel's real PTI, with no GPU.
 
+#[cfg(target_os = "linux")]
+#[path = "../../../tests/environ.rs"]
+mod environ;
+
 use gpu_tests::intel::Loader;
 use gpu_tests::pti::Release;
 use gpu_tests::{child, stdout_of};
@@ -66,6 +70,20 @@ fn loading_sets_only_the_documented_variables() {
             expected.extend(always.iter().chain(later).map(Into::into));
             Library::system().unwrap();
             assert_eq!(names(), expected);
+        });
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs tests/run-vendor"]
+fn loading_and_starting_do_no_harm_to_a_reader_of_the_environment() {
+    for release in Release::WHEELS {
+        release.machine("bmg").run(|| {
+            // In 0.10 it is the core library that sets this one.
+            environ::assert_set_with_no_harm_to_readers("UR_ENABLE_LAYERS", || {
+                Library::system().unwrap().timestamp().unwrap();
+            });
         });
     }
 }

@@ -1,0 +1,34 @@
+//! Keeps a vendor's `setenv` from freeing the table of variables under another thread.
+//!
+//! To add a name, the C library reallocates the table, and a thread that is reading it crashes. To
+//! change a value it stores one pointer. So each name is first given an empty value, in a copy of
+//! the table that is never freed.
+
+#[cfg(target_os = "linux")]
+mod tables;
+
+/// Holds places for variables that a vendor's library is about to set, so that other threads can go
+/// on reading the environment.
+///
+/// Meanwhile those that were unset read as empty. When the last reservation ends, any that nobody
+/// has set are unset again. It acts only on Linux.
+#[derive(Debug)]
+#[must_use]
+pub struct Reservation(());
+
+impl Reservation {
+    /// The library must overwrite these variables, and take an empty one for unset.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    pub fn new(names: &[&'static str]) -> Self {
+        #[cfg(target_os = "linux")]
+        tables::lock().reserve(names);
+        Self(())
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        #[cfg(target_os = "linux")]
+        tables::lock().release();
+    }
+}

@@ -1,0 +1,89 @@
+//! The copies of the C library's table of variables.
+
+use alloc::{collections::BTreeMap, ffi::CString, format, vec::Vec};
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::{Acquire, Release};
+use core::{ffi::c_char, iter, ptr};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Holds `NAME=value`, or null at a table's end.
+type Slot = AtomicPtr<c_char>;
+
+/// Room to grow in place, since a copy could miss a value that a library is just setting.
+const SPARE_SLOTS: usize = 16;
+
+unsafe extern "C" {
+    safe static environ: AtomicPtr<Slot>;
+}
+
+pub(super) struct Tables {
+    reservations: usize,
+    /// `NAME=` for each name. Never freed, since a reader may hold one.
+    placeholders: BTreeMap<&'static str, CString>,
+    /// Reused, so that a search which fails again and again takes no more memory.
+    copies: Vec<&'static [Slot]>,
+}
+
+pub(super) fn lock() -> MutexGuard<'static, Tables> {
+    static TABLES: Mutex<Tables> =
+        Mutex::new(Tables { reservations: 0, placeholders: BTreeMap::new(), copies: Vec::new() });
+    TABLES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Tables {
+    pub(super) fn reserve(&mut self, names: &[&'static str]) {
+        self.reservations += 1;
+        let unset = names.iter().filter(|name| std::env::var_os(name).is_none());
+        let added: Vec<_> = unset.filter_map(|name| self.placeholder(name)).collect();
+        if added.is_empty() {
+            return;
+        }
+        let entries = current_entries();
+        let in_use = self.copies.iter().find(|it| ptr::eq(it.as_ptr(), environ.load(Acquire)));
+        match in_use.map(|copy| &copy[entries.len()..]) {
+            Some(free) if self.reservations > 1 && free.len() > added.len() => {
+                iter::zip(free, added).for_each(|(slot, entry)| slot.store(entry, Release));
+            }
+            _ => self.publish(&[entries, added].concat()),
+        }
+    }
+
+    pub(super) fn release(&mut self) {
+        self.reservations -= 1;
+        if self.reservations == 0 {
+            let mut entries = current_entries();
+            let count = entries.len();
+            entries.retain(|&entry| self.placeholders.values().all(|it| it.as_ptr() != entry));
+            if entries.len() < count {
+                self.publish(&entries);
+            }
+        }
+    }
+
+    fn placeholder(&mut self, name: &'static str) -> Option<*mut c_char> {
+        let entry = CString::new(format!("{name}=")).ok()?;
+        Some(self.placeholders.entry(name).or_insert(entry).as_ptr().cast_mut())
+    }
+
+    fn publish(&mut self, entries: &[*mut c_char]) {
+        let padded = || entries.iter().copied().chain([ptr::null_mut(); SPARE_SLOTS]);
+        let is_same = |copy: &&[Slot]| copy.iter().map(|slot| slot.load(Acquire)).eq(padded());
+        let copy = self.copies.iter().copied().find(is_same).unwrap_or_else(|| {
+            let copy = &*Vec::from_iter(padded().map(Slot::new)).leak();
+            self.copies.push(copy);
+            copy
+        });
+        environ.store(copy.as_ptr().cast_mut(), Release);
+    }
+}
+
+fn current_entries() -> Vec<*mut c_char> {
+    let table = environ.load(Acquire);
+    // `clearenv` leaves no table.
+    if table.is_null() {
+        return Vec::new();
+    }
+    // SAFETY: this reads the table as `getenv` does, and stops at the null that ends it.
+    let slots = (0..).map(|index| unsafe { &*table.add(index) });
+    slots.map(|slot| slot.load(Acquire)).take_while(|entry| !entry.is_null()).collect()
+}
