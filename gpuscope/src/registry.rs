@@ -98,6 +98,9 @@ impl Registry {
 
     /// The versions of every vendor's software, whatever is selected. A source that panics is
     /// [missing](Versions::missing) under its backend's name, and hides no other.
+    ///
+    /// [HIP](roctracer::Hip) may set variables as it starts, so call this before starting threads
+    /// that read them.
     pub fn versions(&self) -> Versions {
         let mut versions = CpuOnly.versions();
         for (backend, source) in &self.version_sources {

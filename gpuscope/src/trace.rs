@@ -48,6 +48,8 @@ pub use sink::{Rank, Sink, Source, TracedDevice, Vendor};
 pub use tracer::{Error, ErrorKind, Session, Tracer};
 
 /// Every built-in tracer, with its default settings. Nothing is loaded until one is started.
+///
+/// [HIP](roctracer::Hip) may set variables as it starts, so start these before threads that read them.
 pub fn tracers() -> Vec<Box<dyn Tracer>> {
     vec![Box::new(LevelZeroTracer::new()), Box::new(CudaTracer::new()), Box::new(HipTracer::new())]
 }

@@ -1,6 +1,6 @@
 //! Keeps a vendor's `setenv` from freeing the table of variables under another thread.
 //!
-//! To add a name, the C library reallocates the table, and a thread that is reading it crashes. To
+//! To add a name, glibc before 2.41 reallocates the table, and a thread that is reading it crashes. To
 //! change a value it stores one pointer. So each name is first given an empty value, in a copy of
 //! the table that is never freed.
 
@@ -12,6 +12,9 @@ mod tables;
 ///
 /// Meanwhile those that were unset read as empty. When the last reservation ends, any that nobody
 /// has set are unset again. It acts only on Linux.
+///
+/// It reads the environment as C code does, so no other thread may call [`std::env::set_var`] or
+/// [`std::env::remove_var`] meanwhile. Their own safety rules say the same.
 #[derive(Debug)]
 #[must_use]
 pub struct Reservation(());

@@ -58,6 +58,16 @@ fn overlapping_reservations_share_a_table_until_the_last_ends() {
 }
 
 #[test]
+fn a_reservation_of_names_that_are_set_also_keeps_its_table() {
+    alone(|| {
+        let _first = Reservation::new(&["USERS"]);
+        let table = environ.load(SeqCst);
+        let _second = Reservation::new(&["OTHER"]);
+        assert_eq!(environ.load(SeqCst), table);
+    });
+}
+
+#[test]
 fn more_names_than_a_table_has_room_for_are_all_held() {
     alone(|| {
         let before = variables();
@@ -70,15 +80,17 @@ fn more_names_than_a_table_has_room_for_are_all_held() {
 }
 
 #[test]
-fn repeating_a_reservation_takes_no_new_table() {
+fn repeating_reservations_takes_no_new_table() {
     alone(|| {
         let tables = || {
-            let reservation = Reservation::new(&["UNUSED"]);
+            let reservations = ["OUTER", "INNER"].map(|name| Reservation::new(&[name]));
             let during = environ.load(SeqCst);
-            drop(reservation);
+            drop(reservations);
             [during, environ.load(SeqCst)]
         };
+        let before = variables();
         assert_eq!(tables(), tables());
+        assert_eq!(variables(), before);
     });
 }
 

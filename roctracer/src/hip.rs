@@ -16,6 +16,10 @@ const MOST_DEVICES: c_int = 4096;
 /// It is never unloaded. Any query may start it, and after that a forked child must not use it.
 /// Once the process begins to exit, queries fail with `DEINITIALIZED` rather than reach a runtime
 /// that is freeing its devices.
+///
+/// A HIP that is built with rocprofiler-register sets `GLOG_*` variables as it starts. Before glibc
+/// 2.41 that can crash a thread that is reading the environment, so make the first query before
+/// starting such threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Hip(Loaded<HipFunctions>);
 

@@ -62,7 +62,8 @@ impl Library {
     /// PTI itself sets variables as it loads, so that a SYCL runtime will report to it:
     /// `XPTI_TRACE_ENABLE`, `XPTI_SUBSCRIBERS` and `XPTI_FRAMEWORK_DISPATCHER`, and in later versions
     /// `UR_ENABLE_LAYERS` and `INTEL_LIBITTNOTIFY64`. Child processes inherit them. Other threads
-    /// may read the environment meanwhile, and may then find these variables empty.
+    /// may read the environment meanwhile, and may then find these variables empty. They must not
+    /// change it.
     ///
     /// Some of those variables name code to load, so a setuid or file-capability process opens
     /// nothing while one of them is set.

@@ -9,6 +9,8 @@ use describe::describe;
 use gpu_load_support::{Environment, Reservation};
 use query::{Failure, Platform};
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::{env, fs};
 
 /// `cl3` tries the files that this lists before the system's loader.
@@ -50,8 +52,11 @@ impl Adapter for OpenCl {
             Ok(library) => library,
             Err(error) => return no_loader(&error.to_string()),
         };
-        // PoCL sets this as it first lists its devices.
-        let _variables = Reservation::new(&["HWLOC_PLUGINS_PATH"]);
+        // PoCL sets this as it first lists its devices. Later an empty value would only hide
+        // hwloc's plugins from the rest of the program.
+        static HAS_LISTED: AtomicBool = AtomicBool::new(false);
+        let _variables =
+            (!HAS_LISTED.load(Acquire)).then(|| Reservation::new(&["HWLOC_PLUGINS_PATH"]));
         let mut found = match Platform::all(library) {
             Ok(platforms) if !platforms.is_empty() => discover_platforms(&platforms),
             Ok(_) | Err(Failure::Call { code: CL_PLATFORM_NOT_FOUND_KHR, .. }) => {
@@ -60,6 +65,7 @@ impl Adapter for OpenCl {
             }
             Err(failure) => Discovery::unavailable(Status::Failed, failure),
         };
+        HAS_LISTED.store(true, Release);
         found.library = loaded_file();
         found
     }

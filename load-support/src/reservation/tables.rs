@@ -35,9 +35,6 @@ impl Tables {
         self.reservations += 1;
         let unset = names.iter().filter(|name| std::env::var_os(name).is_none());
         let added: Vec<_> = unset.filter_map(|name| self.placeholder(name)).collect();
-        if added.is_empty() {
-            return;
-        }
         let entries = current_entries();
         let in_use = self.copies.iter().find(|it| ptr::eq(it.as_ptr(), environ.load(Acquire)));
         match in_use.map(|copy| &copy[entries.len()..]) {
@@ -53,7 +50,7 @@ impl Tables {
         if self.reservations == 0 {
             let mut entries = current_entries();
             let count = entries.len();
-            entries.retain(|&entry| self.placeholders.values().all(|it| it.as_ptr() != entry));
+            entries.retain(|&entry| !self.is_placeholder(entry));
             if entries.len() < count {
                 self.publish(&entries);
             }
@@ -65,11 +62,22 @@ impl Tables {
         Some(self.placeholders.entry(name).or_insert(entry).as_ptr().cast_mut())
     }
 
+    fn is_placeholder(&self, entry: *mut c_char) -> bool {
+        self.placeholders.values().any(|it| it.as_ptr() == entry)
+    }
+
+    /// A copy that grew in place serves again, though only while something is reserved.
+    fn serves_for(&self, copy: &[Slot], entries: &[*mut c_char]) -> bool {
+        let mut held = copy.iter().map(|slot| slot.load(Acquire));
+        held.by_ref().take(entries.len()).eq(entries.iter().copied())
+            && held.all(|it| it.is_null() || self.reservations > 0 && self.is_placeholder(it))
+    }
+
     fn publish(&mut self, entries: &[*mut c_char]) {
-        let padded = || entries.iter().copied().chain([ptr::null_mut(); SPARE_SLOTS]);
-        let is_same = |copy: &&[Slot]| copy.iter().map(|slot| slot.load(Acquire)).eq(padded());
-        let copy = self.copies.iter().copied().find(is_same).unwrap_or_else(|| {
-            let copy = &*Vec::from_iter(padded().map(Slot::new)).leak();
+        let earlier = self.copies.iter().copied().find(|copy| self.serves_for(copy, entries));
+        let copy = earlier.unwrap_or_else(|| {
+            let padded = entries.iter().copied().chain([ptr::null_mut(); SPARE_SLOTS]);
+            let copy = &*Vec::from_iter(padded.map(Slot::new)).leak();
             self.copies.push(copy);
             copy
         });
