@@ -33,7 +33,8 @@ macro_rules! call {
 pub(crate) use {call, function};
 
 impl<F: Copy> Function<F> {
-    #[inline]
+    // A mere hint is declined, which adds 3% to a launch. A debug build is quicker without it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn invoke(self, call: impl FnOnce(F) -> ze_result_t) -> Result<()> {
         let Some(pointer) = self.pointer else { return missing(self.name) };
         let Some(pass) = exit::Pass::begin() else { return exiting(self.name) };
