@@ -49,7 +49,8 @@ pub use tracer::{Error, ErrorKind, Session, Tracer};
 
 /// Every built-in tracer, with its default settings. Nothing is loaded until one is started.
 ///
-/// [HIP](roctracer::Hip) may set variables as it starts, so start these before threads that read them.
+/// [HIP](roctracer::Hip) may set variables as it starts, and its tracer starts it in the background.
+/// So [list the devices](crate::Registry::discover) before starting these or any other threads.
 pub fn tracers() -> Vec<Box<dyn Tracer>> {
     vec![Box::new(LevelZeroTracer::new()), Box::new(CudaTracer::new()), Box::new(HipTracer::new())]
 }
