@@ -8,7 +8,7 @@ mod mock;
 use gpuscope::trace::{
     Calls, ErrorKind, LevelZeroTracer, Options, Recording, Report, Session, Tracer,
 };
-use mock::{Mock, fork::exit_code_of_fork, heap_bytes, with_gpus, with_mock};
+use mock::{Mock, fork::status_of_fork, heap_bytes, with_gpus, with_mock};
 use serde_json::{Value, json};
 use std::ffi::CString;
 use std::fs;
@@ -188,7 +188,7 @@ fn a_forked_child_writes_nothing() {
     with_mock(&[], |mock| {
         let (trace, report) = trace(mock, Calls::None, |mock| {
             mock.run_program();
-            assert_eq!(exit_code_of_fork(|| 42), Some(42));
+            assert_eq!(status_of_fork(|| 42).code(), Some(42));
         });
         assert_eq!((fields(&trace, "X", &[]).len(), report.incomplete.len()), (5, 0));
     });

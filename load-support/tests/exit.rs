@@ -4,7 +4,7 @@
 #[path = "../../tests/fork.rs"]
 mod fork;
 
-use fork::exit_code_of_fork;
+use fork::status_of_fork;
 use gpu_load_support::exit::{self, Pass, Stay};
 use std::ffi::{c_char, c_int};
 use std::{env, mem, process, thread, time::Duration};
@@ -86,11 +86,12 @@ fn refused_calls_do_not_hold_the_exit_back() {
 #[test]
 fn a_forked_child_that_starts_a_library_is_guarded_too() {
     assert!(!is_torn_down_after(|| {
-        let code = exit_code_of_fork(|| {
+        let code = status_of_fork(|| {
             exit::install_hook();
             mem::forget(Stay::begin());
             STATUS
-        });
+        })
+        .code();
         assert_eq!(code, Some(STATUS));
         // So that only the child's hook could write.
         mem::forget(Stay::begin());
@@ -101,6 +102,6 @@ fn a_forked_child_that_starts_a_library_is_guarded_too() {
 fn a_forked_child_runs_its_hooks_despite_its_parents_calls() {
     assert!(is_torn_down_after(|| {
         begin_an_endless_call();
-        assert_eq!(exit_code_of_fork(|| STATUS), Some(STATUS));
+        assert_eq!(status_of_fork(|| STATUS).code(), Some(STATUS));
     }));
 }

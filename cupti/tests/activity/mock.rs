@@ -2,6 +2,9 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+#[path = "../../../tests/fork.rs"]
+mod fork;
+
 use cupti::{Driver, Library};
 use gpu_load_support::Search;
 use gpu_tests::{child, nvidia};
@@ -95,20 +98,9 @@ pub(crate) fn thread_id() -> u32 {
 /// Runs `body` in a forked child, which must agree within ten seconds.
 pub(crate) fn in_fork(body: impl FnOnce() -> bool) {
     unsafe extern "C" {
-        fn fork() -> c_int;
-        fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
-        safe fn alarm(seconds: u32) -> u32;
         safe fn _exit(status: c_int) -> !;
     }
-    // SAFETY: the child runs only `body`, which takes no lock that another thread could hold.
-    let pid = unsafe { fork() };
-    if pid == 0 {
-        alarm(10);
-        _exit(c_int::from(!body()));
-    }
-    let mut status = -1;
-    // SAFETY: the pointer is to one writable integer.
-    assert_eq!((unsafe { waitpid(pid, &mut status, 0) }, status), (pid, 0));
+    assert_eq!(fork::status_of_fork(|| _exit(c_int::from(!body()))).code(), Some(0));
 }
 
 pub(crate) static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);

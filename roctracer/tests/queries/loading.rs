@@ -1,4 +1,4 @@
-use crate::mock_hip;
+use crate::{fork::status_of_fork, mock_hip};
 use gpu_tests::amd::{hip_mock, roctracer_mock};
 use gpu_tests::child;
 use roctracer::{Error, Hip, Library, RoctracerVersion, sys};
@@ -78,10 +78,6 @@ fn asking_the_version_before_hip_is_loaded_leaves_it_traceable() {
 
 #[test]
 fn the_safe_calls_survive_a_hip_on_which_tracing_aborts() {
-    unsafe extern "C" {
-        fn fork() -> c_int;
-        fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
-    }
     const SIGABRT: c_int = 6;
 
     in_a_new_process(|| {
@@ -89,18 +85,12 @@ fn the_safe_calls_survive_a_hip_on_which_tracing_aborts() {
         assert_eq!(library.version(), Ok(RoctracerVersion::new(4, 1)));
         assert_eq!(hip.devices().unwrap().len(), 2);
 
-        let mut status = 0;
-        // SAFETY: the harness's other thread only waits, and the forked child is meant to abort.
-        unsafe {
-            match fork() {
-                0 => {
-                    start_tracing(library);
-                    std::process::exit(0);
-                }
-                pid => assert_eq!(waitpid(pid, &mut status, 0), pid),
-            }
-        }
-        assert_eq!(std::process::ExitStatus::from_raw(status).signal(), Some(SIGABRT));
+        let status = status_of_fork(|| {
+            // SAFETY: the forked child is meant to abort.
+            unsafe { start_tracing(library) };
+            0
+        });
+        assert_eq!(status.signal(), Some(SIGABRT));
     });
 }
 

@@ -3,6 +3,8 @@
 #![cfg(target_os = "linux")]
 
 mod devices;
+#[path = "../../../tests/fork.rs"]
+mod fork;
 mod loading;
 mod real_hip;
 

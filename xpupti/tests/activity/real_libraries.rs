@@ -1,6 +1,6 @@
 //! Intel's real PTI, with and without Intel's real driver.
 
-use crate::mock::fork::exit_code_of_fork;
+use crate::mock::fork::status_of_fork;
 use crate::sessions::assert_everything_is_refused;
 use crate::{builder, collect, ignore};
 use gpu_tests::intel::{Loader, Machine};
@@ -111,7 +111,7 @@ fn sessions_follow_one_another_with_their_own_functions_and_survive_a_fork() {
                 assert_eq!(id.pop(), Ok(cycle));
                 driver.api_version().unwrap();
                 if cycle == 50 {
-                    assert_eq!(exit_code_of_fork(|| 42), Some(42));
+                    assert_eq!(status_of_fork(|| 42).code(), Some(42));
                 }
                 assert_eq!(session.stop().unwrap().dropped, 0);
                 let expected = [Err(cycle), Ok(wanted), Ok(other)];

@@ -1,6 +1,6 @@
 //! Starting, steering and stopping.
 
-use crate::mock::{Mock, fork::exit_code_of_fork, heap_bytes, with_gpus, with_mock};
+use crate::mock::{Mock, fork::status_of_fork, heap_bytes, with_gpus, with_mock};
 use crate::{builder, collect, flush, ignore};
 use gpu_tests::pti;
 use std::sync::{Arc, Mutex, mpsc};
@@ -221,13 +221,14 @@ fn a_forked_child_leaves_the_session_alone_and_exits_with_its_own_status() {
     with_mock(&[], |mock| {
         let mut session = Some(builder(mock.pti).start(ignore).unwrap());
         mock.launch(5);
-        let code = exit_code_of_fork(|| {
+        let code = status_of_fork(|| {
             let mut session = session.take().unwrap();
             let is_inert =
                 flush(&mut session).is_ok() && session.stop() == Ok(Statistics::default());
             let is_refused = builder(mock.pti).start(ignore).err() == Some(Error::Forked);
             if is_inert && is_refused { 42 } else { 1 }
-        });
+        })
+        .code();
         assert_eq!(code, Some(42));
         assert_eq!(session.unwrap().stop().unwrap().delivered, 5);
     });
