@@ -2,12 +2,35 @@
 ///
 /// In parentheses is the wrapper's iterator over the records of one buffer. It has a lifetime, and
 /// a method `bytes_left` that gives how much of the buffer is still to be read.
+///
+/// `Batch(Records, split by Record::take)` defines that iterator too, as `Records(bytes)`. The
+/// function takes the first record off a `&mut &[u8]`.
 #[macro_export]
 macro_rules! batch_types {
     (
         $(#[$handler:meta])* pub trait Handler of $record:ident, error = $error:ty;
-        $(#[$batch:meta])* pub struct Batch($records:ident);
+        $(#[$batch:meta])* pub struct Batch($records:ident $(, split by $take:path)?);
     ) => {
+        $(
+            /// The records of one buffer.
+            pub(super) struct $records<'a>(pub(super) &'a [u8]);
+
+            impl<'a> Iterator for $records<'a> {
+                type Item = $record<'a>;
+
+                #[inline]
+                fn next(&mut self) -> Option<$record<'a>> {
+                    $take(&mut self.0)
+                }
+            }
+
+            impl $records<'_> {
+                fn bytes_left(&self) -> usize {
+                    self.0.len()
+                }
+            }
+        )?
+
         $(#[$handler])*
         pub trait Handler: Send + 'static {
             /// Takes the records of one buffer. Each flush ends with an empty batch.

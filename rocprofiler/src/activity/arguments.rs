@@ -12,7 +12,7 @@ use crate::call::known;
 pub use gpu_trace_support::hip::Memory;
 use gpu_trace_support::record_view;
 pub(super) use signatures::Signature;
-use signatures::{Direction, Sides, Stream};
+use signatures::{Sides, Stream};
 use std::ffi::c_void;
 
 const FUNCTION: usize = 0;
@@ -157,21 +157,11 @@ pub(super) unsafe fn record(
 /// # Safety
 /// The arguments are those of a function that has these sides.
 unsafe fn read_sides(sides: Sides, arguments: Words) -> [Option<Memory>; 2] {
-    use Memory::{Device, Host};
-    let stated = match sides.direction {
-        Direction::Fixed(source, destination) => Some([source, destination]),
-        // SAFETY: a `hipMemcpyKind` starts that word.
-        Direction::At(index) => match unsafe { arguments.get::<u32>(index) } {
-            Some(0) => Some([Host, Host]),
-            Some(1) => Some([Host, Device]),
-            Some(2) => Some([Device, Host]),
-            Some(3 | 1024) => Some([Device, Device]),
-            _ => None,
-        },
-    };
+    // SAFETY: a `hipMemcpyKind` starts that word.
+    let stated = sides.direction.stated(|index| unsafe { arguments.get(index) });
     // HIP goes by the pointers, so programs get away with stating the wrong direction.
     [0, 1].map(|side| {
-        let Some(index) = sides.pointers[side] else { return Some(Device) };
+        let Some(index) = sides.pointers[side] else { return Some(Memory::Device) };
         // SAFETY: that word is a pointer.
         let address = unsafe { arguments.get::<u64>(index) }?;
         pointers::memory_at(address, stated.map(|it| it[side]))

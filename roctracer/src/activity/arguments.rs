@@ -11,7 +11,7 @@ use crate::sys::ACTIVITY_DOMAIN_HIP_API;
 use crate::{Function, Hip, Library, Result};
 pub use gpu_trace_support::hip::Memory;
 use gpu_trace_support::{record_view, thread_id};
-use layouts::{CopyLayout, Direction, Layout};
+use layouts::{CopyLayout, Layout};
 use std::ffi::c_void;
 use std::ptr;
 
@@ -149,24 +149,15 @@ unsafe extern "C" fn record(_: u32, function: u32, data: *const c_void, layout: 
 /// # Safety
 /// `words` points to the arguments of a function that has this layout.
 unsafe fn read_copy(layout: CopyLayout, words: *const u64) -> (u64, [Option<Memory>; 2]) {
-    use Memory::{Device, Host};
     // SAFETY: each index that it gets is that of a pointer or a size.
     let word = |index: usize| unsafe { words.add(index).read() };
-    let stated = match layout.direction {
-        Direction::Fixed(source, destination) => Some([source, destination]),
-        // SAFETY: a `hipMemcpyKind` starts that word.
-        Direction::At(index) => match unsafe { words.add(index).cast::<u32>().read() } {
-            0 => Some([Host, Host]),
-            1 => Some([Host, Device]),
-            2 => Some([Device, Host]),
-            3 | 1024 => Some([Device, Device]),
-            _ => None,
-        },
-    };
+    // SAFETY: a `hipMemcpyKind` starts that word.
+    let stated =
+        layout.direction.stated(|index| Some(unsafe { words.add(index).cast::<u32>().read() }));
     // HIP goes by the pointers, so programs get away with stating the wrong direction.
     let side = |side: usize| match layout.pointers[side] {
         Some(index) => pointers::memory_at(word(index)).or(stated.map(|it| it[side])),
-        None => Some(Device),
+        None => Some(Memory::Device),
     };
     let bytes = layout.extents.iter().try_fold(1, |all: u64, &it| all.checked_mul(word(it)));
     (bytes.unwrap_or(0), [side(0), side(1)])

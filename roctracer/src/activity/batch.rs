@@ -44,25 +44,7 @@ gpu_trace_support::batch_types! {
     pub trait Handler of Record, error = crate::Error;
 
     #[doc(alias = "roctracer_next_record")]
-    pub struct Batch(Records);
-}
-
-/// The records of one buffer.
-pub(super) struct Records<'a>(pub(super) &'a [u8]);
-
-impl Records<'_> {
-    fn bytes_left(&self) -> usize {
-        self.0.len()
-    }
-}
-
-impl<'a> Iterator for Records<'a> {
-    type Item = Record<'a>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Record<'a>> {
-        Record::take(&mut self.0)
-    }
+    pub struct Batch(Records, split by Record::take);
 }
 
 impl<'a> Batch<'a> {

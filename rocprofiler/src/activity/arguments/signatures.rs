@@ -1,7 +1,8 @@
 //! Where the SDK puts each function's arguments, counted in 8-byte words.
 
-use super::Memory::{self, Device, Host};
+use super::Memory::{Device, Host};
 use crate::activity::allocations;
+use gpu_trace_support::hip::Direction;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Signature {
@@ -32,12 +33,6 @@ pub(super) struct Sides {
     /// The source and the destination. `None` stands for a symbol, which is on the device.
     pub(super) pointers: [Option<usize>; 2],
     pub(super) direction: Direction,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Direction {
-    At(usize),
-    Fixed(Memory, Memory),
 }
 
 const UNKNOWN: Signature = Signature {

@@ -2,7 +2,8 @@
 //!
 //! Functions with a structure among their arguments are left out, since those have changed in size.
 
-use super::Memory::{self, Device, Host};
+use super::Memory::{Device, Host};
+use gpu_trace_support::hip::Direction;
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
@@ -18,12 +19,6 @@ pub(super) struct CopyLayout {
     /// The sizes whose product is the copy's.
     pub(super) extents: &'static [usize],
     pub(super) direction: Direction,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Direction {
-    At(usize),
-    Fixed(Memory, Memory),
 }
 
 const fn copy(source: usize, extents: &'static [usize], direction: Direction) -> CopyLayout {
