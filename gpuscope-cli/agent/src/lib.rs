@@ -12,6 +12,7 @@ mod annotations;
 mod callers;
 mod connection;
 mod ending;
+mod forwarding;
 #[cfg(target_env = "gnu")]
 mod intel;
 mod nvidia;

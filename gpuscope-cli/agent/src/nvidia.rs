@@ -12,13 +12,14 @@ mod profiler_api;
 mod ranges;
 mod sink;
 
+use crate::forwarding::Forwarding;
 use crate::run::Run;
 use crate::supervisor::{self, Slot};
 use cupti::Library;
 use detach::Detaching;
 use gpuscope::trace::wire::Trigger;
 use gpuscope::trace::{CudaTracer, Tracer, Vendor};
-use sink::ProgramSink;
+use sink::ProgramWarnings;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -51,7 +52,7 @@ extern "C" fn InitializeInjection() -> c_int {
             let (cupti, is_inside_init) = (open_cupti(), IS_INSIDE_INIT.get());
             let tracer = CudaTracer::new().before_cuda_starts(is_inside_init);
             let tracer = tracer.with_found_cupti(cupti.clone());
-            let sink = Box::new(ProgramSink::new(sink));
+            let sink = Box::new(Forwarding(ProgramWarnings(sink)));
             detach::cancel();
             let session = match is_subscribed {
                 // The agent is the one subscriber, so there is no other profiler to look for.

@@ -4,6 +4,7 @@ mod capture;
 
 use crate::connection::Connection;
 use crate::ending;
+use crate::forwarding::Forwarding;
 use crate::run::Run;
 use crate::window::{Clip, HEAD_START, OVERRUN, now};
 use capture::Follower;
@@ -178,7 +179,7 @@ impl Slot {
         let sender = || Sender::new(plan.connection.clone(), move || self.reason(window));
         let sink: Box<dyn Sink> = match window {
             Window { start: None, end: None } => Box::new(sender()),
-            _ => Box::new(Clip::new(sender(), window)),
+            _ => Box::new(Forwarding(Clip::new(sender(), window))),
         };
         *state = self.start_tracer(plan, sink).map(State::Running).unwrap_or_else(|error| {
             sender().not_started(self.why_not_traced(&error).as_deref());

@@ -7,8 +7,9 @@ mod ranges_since;
 
 pub(crate) use ranges_since::RangesSince;
 
+use crate::forwarding::Adapter;
 use gpuscope::trace::wire::Window;
-use gpuscope::trace::{Event, Kind, Place, Queue, Sink, Source, Span, TracedDevice};
+use gpuscope::trace::{Event, Kind, Place, Queue, Sink, Span};
 use rustix::time::{ClockId, clock_gettime};
 use std::collections::HashSet;
 use std::time::{Duration, SystemTime};
@@ -84,13 +85,9 @@ impl<S: Sink> Clip<S> {
     }
 }
 
-impl<S: Sink> Sink for Clip<S> {
-    fn begin(&mut self, source: &Source) {
-        self.sink.begin(source);
-    }
-
-    fn device(&mut self, device: &TracedDevice) {
-        self.sink.device(device);
+impl<S: Sink> Adapter for Clip<S> {
+    fn sink(&mut self) -> &mut (impl Sink + ?Sized) {
+        &mut self.sink
     }
 
     fn event(&mut self, event: &Event<'_>) {
@@ -105,19 +102,7 @@ impl<S: Sink> Sink for Clip<S> {
         }
     }
 
-    fn dropped(&mut self, count: u64) {
-        self.sink.dropped(count);
-    }
-
-    fn warning(&mut self, text: &str) {
-        self.sink.warning(text);
-    }
-
-    fn flush(&mut self) {
-        self.sink.flush();
-    }
-
-    fn end(&mut self, incomplete: Option<&str>) {
+    fn before_end(&mut self) {
         // A stop before the window has nothing in it to lose.
         let has_opened =
             SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|it| it.as_nanos() >= self.start.into());
@@ -128,7 +113,6 @@ impl<S: Sink> Sink for Clip<S> {
                 self.sink.event(&named);
             }
         }
-        self.sink.end(incomplete);
     }
 }
 
@@ -157,7 +141,7 @@ mod tests {
             event.correlation = id;
             clip.event(&event);
         }
-        clip.end(None);
+        clip.before_end();
         clip.sink.0
     }
 

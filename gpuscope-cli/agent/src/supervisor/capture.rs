@@ -5,6 +5,7 @@
 
 use super::{FLUSH_PERIOD, LONGEST_WAIT, Plan, Slot, State};
 use crate::connection::{Connection, Order};
+use crate::forwarding::Forwarding;
 use crate::run::Run;
 use crate::window::RangesSince;
 use crate::{ending, triggers};
@@ -222,7 +223,7 @@ impl Slot {
         let sender = || Sender::new(following.stream.clone(), move || self.reason(window));
         annotation_store::forget_early();
         let (sink, start) = RangesSince::new(sender());
-        match self.start_tracer(&following.plan, Box::new(sink)) {
+        match self.start_tracer(&following.plan, Box::new(Forwarding(sink))) {
             Ok(session) => {
                 self.stop_at_exit();
                 start.set_to_now();

@@ -1,6 +1,7 @@
 //! Fits the program's ranges into a window of a capture. The agent keeps ranges even with no session.
 
-use gpuscope::trace::{Event, Kind, Place, Sink, Source, Span, TracedDevice};
+use crate::forwarding::Adapter;
+use gpuscope::trace::{Event, Kind, Place, Sink, Span};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
@@ -32,13 +33,9 @@ impl<S: Sink> RangesSince<S> {
     }
 }
 
-impl<S: Sink> Sink for RangesSince<S> {
-    fn begin(&mut self, source: &Source) {
-        self.sink.begin(source);
-    }
-
-    fn device(&mut self, device: &TracedDevice) {
-        self.sink.device(device);
+impl<S: Sink> Adapter for RangesSince<S> {
+    fn sink(&mut self) -> &mut (impl Sink + ?Sized) {
+        &mut self.sink
     }
 
     fn event(&mut self, event: &Event<'_>) {
@@ -52,21 +49,5 @@ impl<S: Sink> Sink for RangesSince<S> {
             }
             _ => self.sink.event(event),
         }
-    }
-
-    fn dropped(&mut self, count: u64) {
-        self.sink.dropped(count);
-    }
-
-    fn warning(&mut self, text: &str) {
-        self.sink.warning(text);
-    }
-
-    fn flush(&mut self) {
-        self.sink.flush();
-    }
-
-    fn end(&mut self, incomplete: Option<&str>) {
-        self.sink.end(incomplete);
     }
 }

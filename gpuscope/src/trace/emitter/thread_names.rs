@@ -54,6 +54,7 @@ impl WithThreadNames {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl Sink for WithThreadNames {
     fn begin(&mut self, source: &Source) {
         self.sink.begin(source);
