@@ -1,10 +1,12 @@
 //! `report` and `diff`: read traces, and print what `gpuscope::trace::analysis` makes of them.
 
+mod check;
 mod progress;
 
 use crate::BAD_USAGE;
 use crate::cli::seconds;
 use crate::terminal::{self, say};
+use check::{Check, CheckedDiff, Outcome};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gpuscope::trace::analysis::{Analysis, CsvTable, Diff, Options, Report};
@@ -113,42 +115,26 @@ pub(crate) fn diff(args: &DiffArgs) -> io::Result<ExitCode> {
         Err(why) => return Ok(refuse(why)),
     };
     let diff = Diff::new(&before, &after);
+    let check = |limit| Check::new([&before, &after], &diff, limit, args.include_host);
+    let outcome = args.fail_above.map(check);
     // A reader that stops early must not turn a failed check into a passed one.
-    match print_diff(&diff, args) {
+    match print_diff(&diff, &outcome, args) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error),
         _ => {}
     }
-    let Some(limit) = args.fail_above else { return Ok(ExitCode::SUCCESS) };
-    for report in [&before, &after] {
-        let file = report.files.iter().find(|it| it.cut_off).unwrap_or(&report.files[0]);
-        if file.cut_off || report.device_ns() == 0 && !args.include_host {
-            let why = if file.cut_off { "is cut off" } else { "has no device time" };
-            return Ok(refuse(format_args!("cannot check --fail-above: {file} {why}")));
-        }
-    }
-    let on_host = diff.host_regressions(limit).filter(|_| args.include_host);
-    let regressions = Vec::from_iter(diff.regressions(limit).chain(on_host));
-    for change in regressions.iter().take(args.common.rows()) {
-        say(format_args!("above {limit}%: {change}"));
-    }
-    if !regressions.is_empty() {
-        return Ok(ExitCode::FAILURE);
-    }
-    if let Some(change) = diff.host_regressions(limit).next() {
-        say(format_args!("the check passed, but would fail with --include-host: {change}"));
-    }
-    if let Some(noise) = diff.total.noise_percent.filter(|&noise| noise > limit) {
-        say(format_args!("the check passed, but noise would hide up to {noise:.1}% of the total"));
-    }
-    Ok(ExitCode::SUCCESS)
+    Ok(match outcome {
+        Some(Ok(check)) => check.conclude(args.common.rows()),
+        Some(Err(why)) => refuse(why),
+        None => ExitCode::SUCCESS,
+    })
 }
 
-fn print_diff(diff: &Diff, args: &DiffArgs) -> io::Result<()> {
+fn print_diff(diff: &Diff, outcome: &Outcome<'_>, args: &DiffArgs) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout());
     if args.csv {
         diff.write_csv(&mut out)?;
     } else if args.common.json {
-        terminal::json(&mut out, diff)?;
+        terminal::json(&mut out, &CheckedDiff::new(diff, outcome))?;
     } else {
         write!(out, "{}", diff.text(terminal::width(io::stdout()), args.common.rows()))?;
     }

@@ -73,8 +73,8 @@ fn bad_input_exits_2_and_says_what_is_wrong() {
     }
 }
 
-#[test]
-fn a_check_fails_on_a_slowdown_and_refuses_a_trace_that_cannot_show_one() {
+/// A folder with a sample named `whole`, and changed copies of it.
+fn variants() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     let whole = fs::read_to_string(samples().join("t.json")).unwrap();
     let slow = whole.replace(r#""dur":5.000"#, r#""dur":7.500"#);
@@ -88,6 +88,12 @@ fn a_check_fails_on_a_slowdown_and_refuses_a_trace_that_cannot_show_one() {
     ] {
         fs::write(folder.path().join(name), text).unwrap();
     }
+    folder
+}
+
+#[test]
+fn a_check_fails_on_a_slowdown_and_refuses_a_trace_that_cannot_show_one() {
+    let folder = variants();
     let kernel = "scale       3  5.00 µs  7.50 µs  +50.0%  ±14.4%   slower";
     for (arguments, expected_code, in_output, in_messages) in [
         ("diff whole slow", 0, kernel, ""),
@@ -114,6 +120,25 @@ fn a_check_fails_on_a_slowdown_and_refuses_a_trace_that_cannot_show_one() {
             "{messages}"
         );
         assert!(output.contains(in_output) && messages.contains(in_messages), "{output}{messages}");
+    }
+}
+
+#[test]
+fn the_json_of_a_diff_says_what_its_exit_status_does() {
+    let folder = variants();
+    let unknown = |why: &str| json!([null, {"passed": why}]);
+    for (arguments, expected_code, expected) in [
+        ("slow --fail-above 55", 0, json!([true, {}])),
+        ("slow --fail-above 45", 1, json!([false, {}])),
+        ("stalled --fail-above 50", 0, json!([true, {}])),
+        ("stalled --fail-above 50 --include-host", 1, json!([false, {}])),
+        ("cut --fail-above 5", 2, unknown("cannot check --fail-above: cut is cut off")),
+        ("slow", 0, unknown("--fail-above was not given")),
+    ] {
+        let (code, output, _) = run(folder.path(), &format!("diff --json whole {arguments}"));
+        let diff: serde_json::Map<_, _> = serde_json::from_str(&output).unwrap();
+        assert_eq!((code, json!([diff["passed"], diff["errors"]])), (expected_code, expected));
+        assert!(diff["schema"] == 1 && diff["changes"].is_array() && diff["total"].is_object());
     }
 }
 

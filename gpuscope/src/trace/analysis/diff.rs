@@ -1,5 +1,5 @@
 //! Compares two reports, and tells a change from noise. The serde forms are the JSON of
-//! `gpuscope diff`.
+//! `gpuscope diff`, which adds the result of its check.
 
 use super::batches::Means;
 use super::report::SCHEMA;
