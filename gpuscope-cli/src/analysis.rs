@@ -2,6 +2,7 @@
 
 mod check;
 mod progress;
+mod repeats;
 
 use crate::BAD_USAGE;
 use crate::cli::seconds;
@@ -11,6 +12,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gpuscope::trace::analysis::{Analysis, CsvTable, Diff, Options, Report};
 use progress::Progress;
+use repeats::refuse_repeats;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -151,6 +153,7 @@ impl CommonArgs {
         if to <= from {
             return Err("--to must be later than --from".to_owned());
         }
+        refuse_repeats(files)?;
         let mut options = Options::default().with_start(from).with_end(to);
         if let Some(name) = &self.range {
             options = options.with_range(name);

@@ -81,7 +81,9 @@ fn variants() -> tempfile::TempDir {
     let stalled = whole.replace(r#""dur":100.000"#, r#""dur":300.000"#);
     for (name, text) in [
         ("whole", &*whole),
+        ("copy", &whole),
         ("slow", &slow),
+        ("slow-copy", &slow),
         ("stalled", &stalled),
         ("cut", &whole[..2500]),
         ("none", "[]"),
@@ -108,7 +110,7 @@ fn a_check_fails_on_a_slowdown_and_refuses_a_trace_that_cannot_show_one() {
             "above 50%: step, on host",
         ),
         ("diff whole cut --fail-above 5", 2, "gone", "cannot check --fail-above: cut is cut off"),
-        ("diff whole whole --after slow slow --fail-above 20", 1, "scale       6", "above 20%"),
+        ("diff whole copy --after slow slow-copy --fail-above 20", 1, "scale       6", "above 20%"),
         ("diff whole --after whole cut --fail-above 5", 2, "scale", "above: cut is cut off"),
         ("diff whole none --fail-above 5", 2, "gone", "none has no device time"),
         ("report cut", 0, "scale", "cut is cut off"),
@@ -139,6 +141,33 @@ fn the_json_of_a_diff_says_what_its_exit_status_does() {
         let diff: serde_json::Map<_, _> = serde_json::from_str(&output).unwrap();
         assert_eq!((code, json!([diff["passed"], diff["errors"]])), (expected_code, expected));
         assert!(diff["schema"] == 1 && diff["changes"].is_array() && diff["total"].is_object());
+    }
+}
+
+#[test]
+fn a_file_is_refused_if_one_run_has_it_twice_by_any_name() {
+    let folder = variants();
+    let names = ["whole", "./whole"].into_iter();
+    #[cfg(unix)]
+    let names = {
+        let path = |name| folder.path().join(name);
+        fs::hard_link(path("whole"), path("hard")).unwrap();
+        std::os::unix::fs::symlink("whole", path("soft")).unwrap();
+        names.chain(["hard", "soft"])
+    };
+    for name in names {
+        for arguments in [
+            format!("report whole slow {name}"),
+            format!("diff whole {name} --after slow"),
+            format!("diff slow --after whole {name}"),
+        ] {
+            let (code, output, messages) = run(folder.path(), &arguments);
+            let message = format!("whole and {name} are the same file");
+            assert!(code == 2 && output.is_empty() && messages.contains(&message), "{messages}");
+        }
+    }
+    for arguments in ["report whole copy", "diff whole whole"] {
+        assert_eq!(run(folder.path(), arguments).0, 0, "{arguments}");
     }
 }
 
