@@ -172,6 +172,28 @@ fn a_file_is_refused_if_one_run_has_it_twice_by_any_name() {
 }
 
 #[test]
+fn shapes_go_under_their_rows_where_their_columns_do_not_fit() {
+    let folder = variants();
+    for name in ["whole", "slow"] {
+        let path = folder.path().join(name);
+        let text = fs::read_to_string(&path).unwrap();
+        let text = text.replace("[1056,1,1]", "[65535,128,64]").replace("[256,1,1]", "[32,16,2]");
+        fs::write(path, text.replace("scale", "scale_every_row_of_a_large_matrix")).unwrap();
+    }
+    for arguments in ["diff --by-shape whole slow", "report --by-shape whole"] {
+        let [narrow, wide] = [80, 120].map(|width| {
+            let mut command = gpuscope(arguments);
+            let text = stdout_of(command.current_dir(&folder).env("COLUMNS", width.to_string()));
+            assert!(text.lines().all(|line| line.chars().count() <= width), "{text}");
+            text
+        });
+        let mut from_row = narrow.lines().skip_while(|line| !line.starts_with("scale_"));
+        assert_eq!(from_row.nth(1), Some("  grid 65535x128x64, block 32x16x2"), "{narrow}");
+        assert!(wide.contains("_matrix  65535x128x64  32x16x2  "), "{wide}");
+    }
+}
+
+#[test]
 #[ignore = "needs tests/run-vendor"]
 fn a_plain_search_in_python_finds_the_same_figures() {
     let mut python = Command::new(vendor::path("readers/bin/python"));

@@ -5,6 +5,8 @@ use crate::trace::text::fitted_names;
 
 const NARROWEST_NAMES: usize = 16;
 const GUTTER: &str = "  ";
+/// The columns that go on a line of their own, under each row, in a table that is too wide.
+const MOVABLE: [&str; 2] = ["GRID", "BLOCK"];
 
 /// A column of names, which takes the width that the columns of numbers leave.
 pub(super) struct Table {
@@ -45,10 +47,17 @@ impl Table {
 
     /// Gives nothing for a table with no rows. A column whose cells are all empty is left out.
     pub(super) fn render(&self, width: usize) -> Option<String> {
+        let text = self.render_moving(&[], width)?;
+        let fits = text.lines().all(|line| line.chars().count() <= width);
+        if fits { Some(text) } else { self.render_moving(&MOVABLE, width) }
+    }
+
+    /// The cells with the `moved` headings go under their rows, as in `grid 64x2, block 256`.
+    fn render_moving(&self, moved: &[&str], width: usize) -> Option<String> {
         let (&title, headings) = self.headings.split_first().filter(|_| !self.rows.is_empty())?;
         let columns = Vec::from_iter(headings.iter().enumerate().filter_map(|(index, heading)| {
             let widest = self.rows.iter().map(|row| row.cells[index].chars().count()).max()?;
-            (widest > 0).then_some((index, widest.max(heading.len())))
+            (widest > 0 && !moved.contains(heading)).then_some((index, widest.max(heading.len())))
         }));
         let taken = columns.iter().map(|(_, width)| GUTTER.len() + width).sum();
         let names = self.rows.iter().map(|Line { name, is_kernel, .. }| {
@@ -64,6 +73,14 @@ impl Table {
         let mut text = line(title, headings.to_vec());
         for (name, row) in names.iter().zip(&self.rows) {
             text += &line(name, row.cells.iter().map(String::as_str).collect());
+            let under = Vec::from_iter(
+                (headings.iter().zip(&row.cells))
+                    .filter(|(heading, cell)| moved.contains(heading) && !cell.is_empty())
+                    .map(|(heading, cell)| format!("{} {cell}", heading.to_lowercase())),
+            );
+            if !under.is_empty() {
+                text += &format!("{GUTTER}{}\n", under.join(", "));
+            }
         }
         if self.count > self.rows.len() {
             text += &format!("and {} more\n", self.count - self.rows.len());
