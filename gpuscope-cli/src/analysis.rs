@@ -19,6 +19,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+type NamedTable = (&'static str, CsvTable);
+
 #[derive(Args)]
 pub(crate) struct ReportArgs {
     /// The traces of one run: gpuscope's or PyTorch's
@@ -27,7 +29,7 @@ pub(crate) struct ReportArgs {
     /// Print one table as CSV, with every row and whole names
     #[arg(long, value_name = "TABLE", conflicts_with = "json", value_parser = table_parser())]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "kernels")]
-    csv: Option<CsvTable>,
+    csv: Option<NamedTable>,
     #[command(flatten)]
     common: CommonArgs,
 }
@@ -80,11 +82,13 @@ struct CommonArgs {
     top: u32,
 }
 
-fn table_parser() -> impl TypedValueParser<Value = CsvTable> {
-    PossibleValuesParser::new(CsvTable::ALL.iter().map(|(name, _)| name)).try_map(|chosen| {
-        let found = CsvTable::ALL.iter().find(|(name, _)| *name == chosen);
-        found.map(|&(_, table)| table).ok_or("no such table")
-    })
+fn table_named(name: &str) -> Option<NamedTable> {
+    CsvTable::ALL.iter().copied().find(|it| it.0 == name)
+}
+
+fn table_parser() -> impl TypedValueParser<Value = NamedTable> {
+    PossibleValuesParser::new(CsvTable::ALL.iter().map(|(name, _)| name))
+        .try_map(|chosen| table_named(&chosen).ok_or("no such table"))
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -93,12 +97,21 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(crate) fn report(out: &mut dyn Write, args: &ReportArgs) -> io::Result<ExitCode> {
-    let report = match args.common.analyse(&args.files) {
-        Ok(report) => report,
-        Err(why) => return Ok(refuse(why)),
-    };
+    let report =
+        match args.refuse_table_among_files().and_then(|()| args.common.analyse(&args.files)) {
+            Ok(report) => report,
+            Err(why) => return Ok(refuse(why)),
+        };
     match args.csv {
-        Some(table) => report.write_csv(table, out)?,
+        Some((name, table)) => {
+            let mut csv = Vec::new();
+            report.write_csv(table, &mut csv)?;
+            out.write_all(&csv)?;
+            let has_only_headings = !csv.trim_ascii_end().contains(&b'\n');
+            if has_only_headings {
+                say(args.common.why_empty(name, table, &report));
+            }
+        }
         None if args.common.json => terminal::json(out, &report)?,
         None => write!(out, "{}", report.text(terminal::width(io::stdout()), args.common.rows()))?,
     }
@@ -143,6 +156,19 @@ fn print_diff(diff: &Diff, outcome: &Outcome<'_>, args: &DiffArgs) -> io::Result
     out.flush()
 }
 
+impl ReportArgs {
+    /// `--csv` may stand alone, so in `--csv ranges` the second word is parsed as a file.
+    fn refuse_table_among_files(&self) -> Result<(), String> {
+        let mut words = self.files.iter().filter(|it| self.csv.is_some() && !it.is_file());
+        match words.find_map(|it| table_named(it.to_str()?)) {
+            Some((name, _)) => {
+                Err(format!("{name} is no file; for that table, write --csv={name}"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
 impl CommonArgs {
     fn rows(&self) -> usize {
         self.top as usize
@@ -162,8 +188,7 @@ impl CommonArgs {
         let report = read(files, options.with_gaps(self.rows()))?;
         report.problems().for_each(say);
 
-        let subject =
-            if let [file] = &report.files[..] { file.to_string() } else { "the files".into() };
+        let subject = subject(&report);
         let is_windowed = self.from.is_some() || self.to.is_some();
         let when = if is_windowed { " between --from and --to" } else { "" };
         match &self.range {
@@ -176,6 +201,23 @@ impl CommonArgs {
             _ => Ok(report),
         }
     }
+
+    fn why_empty(&self, name: &str, table: CsvTable, report: &Report) -> String {
+        let missing = match table {
+            CsvTable::Throughput => "kernels",
+            CsvTable::Energy => "ranges",
+            CsvTable::Memory => "records of memory",
+            _ => name,
+        };
+        let is_partial = self.from.is_some() || self.to.is_some() || self.range.is_some();
+        let part = if is_partial { "the chosen part of " } else { "" };
+        format!("--csv={name} has no rows: there are no {missing} in {part}{}", subject(report))
+    }
+}
+
+/// What a message calls the report's files.
+fn subject(report: &Report) -> String {
+    if let [file] = &report.files[..] { file.to_string() } else { "the files".into() }
 }
 
 /// Shows its progress on a terminal, if it takes a while.

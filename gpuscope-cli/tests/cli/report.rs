@@ -64,6 +64,9 @@ fn bad_input_exits_2_and_says_what_is_wrong() {
         ("report t.json --range stop", "no range or operator in t.json is named 'stop'"),
         ("report t.json --from 5", "nothing in t.json is between --from and --to"),
         ("report t.json --from 2 --to 1", "--to must be later than --from"),
+        ("report --csv ranges t.json", "ranges is no file; for that table, write --csv=ranges"),
+        ("report t.json --csv gaps", "write --csv=gaps"),
+        ("report ranges", "cannot read ranges: "),
         ("diff t.json", "give two traces"),
         ("diff t.json t.json t.json t.json", "BEFORE... --after AFTER..."),
         ("diff t.json t.json --fail-above nan", "expected a percentage"),
@@ -190,6 +193,25 @@ fn shapes_go_under_their_rows_where_their_columns_do_not_fit() {
         let mut from_row = narrow.lines().skip_while(|line| !line.starts_with("scale_"));
         assert_eq!(from_row.nth(1), Some("  grid 65535x128x64, block 32x16x2"), "{narrow}");
         assert!(wide.contains("_matrix  65535x128x64  32x16x2  "), "{wide}");
+    }
+}
+
+#[test]
+fn a_csv_with_no_rows_has_its_headings_and_a_message() {
+    let folder = variants();
+    let whole = fs::read_to_string(folder.path().join("whole")).unwrap();
+    fs::write(folder.path().join("ranges"), whole.replace("user_annotation", "unknown")).unwrap();
+    for (arguments, rows, message) in [
+        ("--csv=ranges ranges", 0, "--csv=ranges has no rows: there are no ranges in ranges"),
+        ("--csv=energy ranges none", 0, "there are no ranges in the files"),
+        ("--csv=ranges whole --from 0.00002", 0, "no ranges in the chosen part of whole"),
+        ("--csv=ranges whole", 1, ""),
+        // A file may have a table's name.
+        ("--csv ranges", 1, ""),
+    ] {
+        let (code, output, messages) = run(folder.path(), &format!("report {arguments}"));
+        assert_eq!((code, output.lines().count()), (0, 1 + rows), "{arguments}: {output}");
+        assert!(messages.contains(message) && messages.is_empty() == (rows > 0), "{messages}");
     }
 }
 
