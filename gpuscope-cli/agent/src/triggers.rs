@@ -4,6 +4,7 @@
 
 use crate::run::Run;
 use crate::supervisor::Slot;
+use gpu_trace_support::{PerProcess, lock};
 use gpuscope::trace::wire::{Phase, Trigger};
 use std::cell::Cell;
 use std::panic::catch_unwind;
@@ -16,6 +17,10 @@ static PHASE: AtomicU64 = AtomicU64::new(0);
 
 /// It has room for a slot of each vendor. Reading it takes no lock, which a fork may have copied.
 static FOLLOWERS: [OnceLock<&Slot>; 4] = [const { OnceLock::new() }; 4];
+
+/// The sum of every [`RangeTrigger`]'s count. The window lasts while it is above 0. The phase turns
+/// under this lock, so that one thread's close cannot overtake another's open.
+static OPEN_RANGES: PerProcess<usize> = PerProcess::new();
 
 thread_local! {
     /// Whether this thread's present call has opened or closed the range.
@@ -70,8 +75,7 @@ pub(crate) fn range_name() -> Option<String> {
     }
 }
 
-/// Counts the open ranges that have that name. The window lasts while there is one. It lives
-/// under a lock.
+/// Counts the open ranges that have that name, for one source of ranges. It lives under a lock.
 #[derive(Default)]
 pub(crate) struct RangeTrigger {
     /// It is read at the first range.
@@ -89,6 +93,8 @@ impl RangeTrigger {
     pub(crate) fn note_opened(&mut self, name: &str) {
         if self.is_named(name) {
             self.open += 1;
+            let mut all = lock(OPEN_RANGES.get());
+            *all += 1;
             turn(true);
             // Even if the window is open, since another thread may still be starting the tracers.
             MUST_FOLLOW.set(true);
@@ -107,7 +113,9 @@ impl RangeTrigger {
     pub(crate) fn note_closed(&mut self, name: &str) {
         if self.open > 0 && self.is_named(name) {
             self.open -= 1;
-            if self.open == 0 {
+            let mut all = lock(OPEN_RANGES.get());
+            *all = all.saturating_sub(1);
+            if *all == 0 {
                 turn(false);
                 MUST_FOLLOW.set(true);
             }

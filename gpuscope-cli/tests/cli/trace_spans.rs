@@ -288,6 +288,46 @@ fn a_span_opens_a_window_that_has_nothing_from_outside_it() {
 }
 
 #[test]
+fn a_window_lasts_until_the_last_of_a_span_and_a_roctx_range_ends() {
+    let program = || {
+        // SAFETY: the file is the mock ROCTX, and loading it runs nothing.
+        let roctx = unsafe { libloading::Library::new(env::var("MOCK_ROCTX").unwrap()) }.unwrap();
+        // SAFETY: that is the function's type.
+        let pop = *unsafe { roctx.get::<extern "C" fn() -> i32>("roctxRangePop") }.unwrap();
+        let push = || call("MOCK_ROCTX", "roctxRangePushA", "step");
+        let launch = |name| call("HIP_LIBRARY", "hipLaunchKernel", name);
+
+        launch("outside");
+        let span = trace::span("step");
+        push();
+        drop(span);
+        launch("in the range");
+        pop();
+
+        launch("outside");
+        push();
+        let span = trace::span("step");
+        pop();
+        launch("in the span");
+        drop(span);
+        launch("outside");
+    };
+    let bench = Bench::new();
+    let start = |test: &Path| {
+        let mut command = under_trace(&bench, &["--capture=range:step"], &on_mocks(test));
+        command.env("MOCK_ROCTX", amd::roctx_mock(&[]));
+        command
+    };
+    if child::run(start, program).is_some() {
+        for (number, name) in [(1, "in the range"), (2, "in the span")] {
+            let trace = bench.load(&format!("trace.window{number}.json"));
+            let kernels = Vec::from_iter(events(&trace, "kernel").iter().map(|it| &it["name"]));
+            assert_eq!(kernels, [name]);
+        }
+    }
+}
+
+#[test]
 fn a_window_that_is_missed_since_too_many_spans_are_open_is_reported() {
     let program = || {
         launch_on_cuda("outside");
