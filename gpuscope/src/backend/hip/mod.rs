@@ -7,6 +7,8 @@ pub(crate) mod monitor;
 #[cfg(all(feature = "rocprofiler", feature = "trace"))]
 mod rocprofiler;
 #[cfg(all(feature = "hip", feature = "trace"))]
+mod roctracer;
+#[cfg(all(feature = "hip", feature = "trace"))]
 pub(crate) mod tracer;
 
 use super::Backend;

@@ -1,28 +1,39 @@
-//! Traces AMD's GPUs: chooses between AMD's two tracers, and runs a session of roctracer.
+//! Traces AMD's GPUs, through the first of AMD's tracers that serves the program's HIP.
 
-pub(super) mod copies;
 pub(super) mod libraries;
 pub(super) mod names;
 pub(super) mod output;
-mod streams;
-mod translate;
 
-#[cfg(feature = "rocprofiler")]
-use super::rocprofiler as sdk;
-use crate::trace::annotations::displace_agent;
-use crate::trace::emitter::functions::Functions;
-use crate::trace::{Calls, Error, ErrorKind, Options, Session, Sink, Tracer, Vendor};
-use crate::trace::{survey::Survey, wire::Started};
-use crate::{Host, Version, Versions};
-use gpu_trace_support::wait_until;
-use libraries::{HipLibraries, start_survey};
-use output::{Output, Progress};
-use roctracer::activity::{self, Kind};
-use roctracer::{Function, Library, Topology};
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
-use translate::Translator;
+use crate::Host;
+use crate::trace::wire::Started;
+use crate::trace::{Error, ErrorKind, Options, Session, Sink, Tracer, Vendor};
+use roctracer::Topology;
+
+/// AMD's tracers, in order of preference.
+pub(super) const CHOICES: &[Choice] = &[
+    #[cfg(feature = "rocprofiler")]
+    super::rocprofiler::CHOICE,
+    super::roctracer::CHOICE,
+];
+
+/// One row of the table.
+pub(super) struct Choice {
+    /// A trace gives the tracer's version under this name, followed by `_version`.
+    pub(super) name: &'static str,
+    /// Whether the tracer serves the program's HIP. An error says why it should, but cannot.
+    pub(super) serves: fn(&HipTracer) -> Result<bool, String>,
+    pub(super) start: fn(&HipTracer, Start<'_>) -> Started,
+}
+
+/// What a session starts from.
+pub(super) struct Start<'a> {
+    pub(super) options: &'a Options,
+    pub(super) sink: Box<dyn Sink>,
+    /// The kernel driver's. It is empty in WSL, where HIP has devices all the same.
+    pub(super) topology: Topology,
+    /// The name of each earlier tracer that should have served, and why it cannot.
+    pub(super) passed_over: &'a [(&'static str, String)],
+}
 
 /// The tracer for HIP. It traces the runtime that the program has loaded, or else the system's.
 ///
@@ -105,140 +116,24 @@ impl Tracer for HipTracer {
     }
 
     fn start(&self, options: &Options, sink: Box<dyn Sink>) -> Result<Box<dyn Session>, Error> {
-        // HIP can have devices with no topology, as it does in WSL.
         let topology = Topology::rooted_at(self.host.root()).ok();
         if topology.as_ref().is_some_and(|it| it.gpus().next().is_none()) {
             return Err(Error::new(ErrorKind::NoDevice, "the kernel driver offers no AMD GPU"));
         }
-        #[cfg(feature = "rocprofiler")]
-        let why_not_sdk = match sdk::choose(self) {
-            Some(Ok((library, hip))) => return sdk::start(self, library, hip, options, sink),
-            Some(Err(why)) => Some(why),
-            None => None,
-        };
-        #[cfg(not(feature = "rocprofiler"))]
-        let why_not_sdk: Option<String> = None;
+        let mut passed_over = Vec::new();
+        let chosen = CHOICES.iter().find(|choice| {
+            (choice.serves)(self).map_err(|why| passed_over.push((choice.name, why))) == Ok(true)
+        });
         let topology = topology.unwrap_or_default();
-        self.start_roctracer(topology, why_not_sdk.as_deref(), options, sink).map_err(|error| {
-            match why_not_sdk {
-                Some(why) => {
-                    error.followed_by(format_args!("; rocprofiler-sdk was tried first: {why}"))
-                }
-                None => error,
-            }
+        let start = Start { options, sink, topology, passed_over: &passed_over };
+        let started = match chosen {
+            Some(choice) => (choice.start)(self, start),
+            None => Err(Error::new(ErrorKind::Unavailable, "no tracer serves this HIP")),
+        };
+        started.map_err(|error| {
+            passed_over.iter().fold(error, |error, (name, why)| {
+                error.followed_by(format_args!("; {name} was tried first: {why}"))
+            })
         })
     }
-}
-
-impl HipTracer {
-    /// `why_not_sdk` is given if this HIP registers with rocprofiler-sdk.
-    fn start_roctracer(
-        &self,
-        topology: Topology,
-        why_not_sdk: Option<&str>,
-        options: &Options,
-        sink: Box<dyn Sink>,
-    ) -> Started {
-        let library = Library::system().map_err(convert)?;
-        let hip = library.hip().map_err(convert)?;
-        displace_agent(Vendor::Amd);
-        let version = library.version().map_or("?".into(), |it| it.to_string());
-        let paths = format!("roctracer {version} at {}, HIP at {}", library.path(), hip.path());
-        let versions = Versions::of([("roctracer_version", library.version().map(Version::text))]);
-        let now = Box::new(move || library.timestamp().ok().flatten());
-        let survey = Survey::new(HipLibraries { now, versions, hip, topology }, paths);
-        if let Some(why) = why_not_sdk {
-            survey.warn(format!("roctracer {version} was used in place of rocprofiler-sdk: {why}"));
-        }
-        let functions = hip.named_functions().map(|(function, name)| (function.id, name));
-        let functions = Functions::new(functions, names::role);
-
-        let builder = activity::Session::builder(library)
-            .wait_for_devices(!self.stops_without_hip)
-            .memory_cap_bytes(options.memory_cap_bytes)
-            .kinds([Kind::ARGUMENTS])
-            .kinds(Kind::DEVICE_WORK);
-        let destroying = hip.named_functions().filter(|it| names::DESTROY_QUEUES.contains(&it.1));
-        // Work gets a correlation id only from a call that is recorded, so some always are.
-        let builder = match options.calls {
-            Calls::None | Calls::Work => {
-                let work = functions.work().into_iter().map(Function::new);
-                builder.functions(work).functions(destroying.map(|it| it.0))
-            }
-            Calls::All => builder.kinds([Kind::RUNTIME, Kind::BARRIER]),
-        };
-        let output = Output::new(&survey, functions, options, sink);
-        let progress = Arc::clone(&output.progress);
-        let translator = Translator::new(output);
-        let mut session = builder.start(translator).map_err(|it| survey.explain(convert(it)))?;
-        if let Err(error) = session.set_kind(Kind::MARKER, options.calls != Calls::None) {
-            survey.warn(no_ranges(&error));
-        }
-        if options.calls != Calls::None
-            && let Err(error) = session.set_kind(Kind::ALLOCATION, true)
-        {
-            let _ = progress.refusal.set(format!("allocations were not recorded: {error}"));
-        }
-        if !self.defers_survey {
-            start_survey(&survey);
-        }
-        let may_call_hip = !self.stops_without_hip;
-        Ok(Box::new(HipSession { session, survey, progress, may_call_hip }))
-    }
-}
-
-struct HipSession {
-    session: activity::Session,
-    survey: Arc<Survey<HipLibraries>>,
-    progress: Arc<Progress>,
-    /// Whether stopping may call HIP, which it may not in an exit hook.
-    may_call_hip: bool,
-}
-
-impl Session for HipSession {
-    fn flush(&mut self) -> Result<(), Error> {
-        match self.session.flush() {
-            Err(error @ roctracer::Error::Untraceable { .. }) => {
-                self.survey.warn(no_ranges(&error))
-            }
-            other => other.map_err(convert)?,
-        }
-        Ok(())
-    }
-
-    fn stop(self: Box<Self>) -> Result<(), Error> {
-        let Self { session, survey, progress, may_call_hip } = *self;
-        if !may_call_hip {
-            survey.cancel();
-        }
-        session
-            .stop_when(move || !progress.awaits_work.load(Ordering::Relaxed))
-            .map(drop)
-            .map_err(convert)
-    }
-
-    fn stop_after_work(mut self: Box<Self>, limit: Duration) -> Result<(), Error> {
-        // Later calls are not recorded, and so owe no work. A failure shows again in the stop.
-        let _ = self.session.set_kind(Kind::RUNTIME, false);
-        let Self { session, progress, .. } = &mut *self;
-        wait_until(limit, || {
-            session.flush().is_err() || !progress.is_owed_work.load(Ordering::Relaxed)
-        });
-        self.stop()
-    }
-}
-
-fn no_ranges(why: &roctracer::Error) -> String {
-    format!("ROCTX ranges were not recorded: {why}")
-}
-
-fn convert(error: roctracer::Error) -> Error {
-    use roctracer::Error::*;
-    let kind = match error {
-        Busy { .. } | TakenOver => ErrorKind::Busy,
-        LibraryNotFound(_) | Untraceable { .. } => ErrorKind::Unavailable,
-        _ if error.is_unsupported() => ErrorKind::Unavailable,
-        _ => ErrorKind::Failed,
-    };
-    Error::caused_by(kind, error)
 }

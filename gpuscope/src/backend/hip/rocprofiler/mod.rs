@@ -6,11 +6,11 @@ mod translate;
 use super::adapter::{SDK_VERSION, sdk_version};
 use super::tracer::libraries::{HipLibraries, start_survey};
 use super::tracer::output::{Output, Progress};
-use super::tracer::{HipTracer, names};
+use super::tracer::{Choice, HipTracer, Start, names};
 use crate::Versions;
 use crate::trace::annotations::displace_agent;
 use crate::trace::emitter::functions::Functions;
-use crate::trace::{Calls, Error, ErrorKind, Options, Session, Sink, Vendor};
+use crate::trace::{Calls, Error, ErrorKind, Session, Vendor};
 use crate::trace::{survey::Survey, wire::Started};
 use gpu_trace_support::{lock, run_within, wait_until};
 use rocprofiler::activity::{self, Kind};
@@ -20,6 +20,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 use translate::Translator;
+
+pub(super) const CHOICE: Choice = Choice { name: "rocprofiler-sdk", serves, start };
 
 /// How long stopping waits for the devices.
 const LONGEST_WORK: Duration = Duration::from_secs(30);
@@ -35,7 +37,7 @@ impl HipTracer {
     /// From then on every call to HIP goes through the SDK, and a profiler that is loaded later may be
     /// refused. The SDK sets `ROCPROFILER_REGISTER_FORCE_LOAD`, so call this before starting threads.
     pub fn prepared(self) -> Self {
-        let _ = choose(&self);
+        let _ = serves(&self);
         self
     }
 
@@ -54,23 +56,27 @@ impl HipTracer {
     }
 }
 
-/// Joins the SDK, or says why that failed. Gives `None` unless HIP registers with the SDK.
-pub(super) fn choose(tracer: &HipTracer) -> Option<Result<(Library, Hip), String>> {
-    let hip = Hip::in_process()
-        .or_else(|| Hip::system().ok())
-        .filter(|_| hip_registers() == Some(true))?;
-    let join =
-        || Library::system().and_then(|it| it.join().map(|()| it)).map_err(|it| it.to_string());
-    Some(tracer.joined.clone().unwrap_or_else(join).map(|library| (library, hip)))
+/// Joins the SDK, if HIP registers with it.
+fn serves(tracer: &HipTracer) -> Result<bool, String> {
+    match load_hip().ok().and_then(|_| hip_registers()) {
+        Some(true) => join(tracer).map(|_| true),
+        _ => Ok(false),
+    }
 }
 
-pub(super) fn start(
-    tracer: &HipTracer,
-    library: Library,
-    hip: Hip,
-    options: &Options,
-    sink: Box<dyn Sink>,
-) -> Started {
+fn load_hip() -> Result<Hip, String> {
+    Hip::in_process().map_or_else(Hip::system, Ok).map_err(|it| it.to_string())
+}
+
+/// A second call gives the same library.
+fn join(tracer: &HipTracer) -> Result<Library, String> {
+    let join = || Library::system().and_then(|it| it.join().map(|()| it));
+    tracer.joined.clone().unwrap_or_else(|| join().map_err(|it| it.to_string()))
+}
+
+fn start(tracer: &HipTracer, Start { options, sink, .. }: Start<'_>) -> Started {
+    let unavailable = |why: String| Error::new(ErrorKind::Unavailable, why);
+    let (hip, library) = (load_hip().map_err(unavailable)?, join(tracer).map_err(unavailable)?);
     let agents = library.agents().map_err(convert)?;
     let gpus = agents.iter().filter_map(|it| Some((AgentId::from_raw(it.node), it.pci_address?)));
     let topology = roctracer::Topology::from_iter(gpus);

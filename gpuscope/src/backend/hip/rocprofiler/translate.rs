@@ -1,8 +1,8 @@
 //! Turns rocprofiler-sdk's records into events.
 
 use super::streams::{Identity, Streams};
+use crate::backend::hip::tracer::names;
 use crate::backend::hip::tracer::output::{MemoryCall, Output};
-use crate::backend::hip::tracer::{copies, names};
 use crate::trace::emitter::functions::Role;
 use crate::trace::emitter::{REMEMBERED_CALLS, recent::Recent};
 use crate::trace::{Event, Kind, Launch, Peer, Place, Queue};
@@ -85,7 +85,7 @@ impl Translator {
         let work = Work { device, queue: Some(it.queue()), times: it.times(), correlation };
         let request = self.requests.get(correlation).unwrap_or_default();
         let (kind, name) = match it.purpose() {
-            Purpose::Copy => (Kind::Copy, copies::name_of(request.sides)),
+            Purpose::Copy => (Kind::Copy, names::of_copy(request.sides)),
             Purpose::Fill => (Kind::Fill, "Memset (Device)"),
             _ => {
                 let name = it.name_lossy();
@@ -120,7 +120,7 @@ impl Translator {
             from.and(to).filter(|_| is_peer).map(|_| Peer { from: device, to: self.device(to) });
         self.count_bytes(correlation, request, it.bytes());
         let work = Work { device, queue: None, times: it.times(), correlation };
-        let event = self.event(Kind::Copy, copies::name_of(Some(sides)), &work, request);
+        let event = self.event(Kind::Copy, names::of_copy(Some(sides)), &work, request);
         self.output.emitter.sink.event(&Event { bytes: it.bytes(), peer, ..event });
     }
 

@@ -1,7 +1,7 @@
-//! What HIP's functions do, by their names.
+//! What HIP's functions do, by their names, and what its copies are called.
 
 use crate::trace::emitter::functions::Role;
-use gpu_trace_support::hip::manages_memory;
+use gpu_trace_support::hip::{Memory, manages_memory};
 
 pub(crate) const LAUNCH_GRAPH: &str = "hipGraphLaunch";
 pub(crate) const DESTROY_STREAM: &str = "hipStreamDestroy";
@@ -24,5 +24,18 @@ pub(crate) fn role(name: &str) -> Role {
         Role::Allocates
     } else {
         Role::Other
+    }
+}
+
+/// Kineto's name for a copy from one side to the other.
+#[inline]
+pub(crate) fn of_copy(sides: Option<(Memory, Memory)>) -> &'static str {
+    use Memory::{Device, Host};
+    match sides {
+        Some((Host, Host)) => "Memcpy HtoH (Host -> Host)",
+        Some((Host, Device)) => "Memcpy HtoD (Host -> Device)",
+        Some((Device, Host)) => "Memcpy DtoH (Device -> Host)",
+        Some((Device, Device)) => "Memcpy DtoD (Device -> Device)",
+        _ => "Memcpy Unknown (Unknown -> Unknown)",
     }
 }

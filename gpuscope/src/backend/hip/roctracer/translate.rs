@@ -1,8 +1,9 @@
 //! Turns roctracer's records into events.
 
-use super::output::{MemoryCall, Output};
+use super::copies::Asked;
 use super::streams::{Named, Streams};
-use super::{copies::Asked, names};
+use crate::backend::hip::tracer::names;
+use crate::backend::hip::tracer::output::{MemoryCall, Output};
 use crate::trace::emitter::functions::Role;
 use crate::trace::emitter::{REMEMBERED_CALLS, recent::Recent};
 use crate::trace::{Event, Kind, Place, Queue};

@@ -4,6 +4,7 @@
 //! and a small one is reported so, even if one side is pinned. A large one is relabelled, which
 //! loses its size, and that label can also be left over from an earlier copy in the queue.
 
+use crate::backend::hip::tracer::names;
 use roctracer::activity::{Arguments, CopyKind, Memory};
 
 /// What a copy's call says of it.
@@ -48,20 +49,7 @@ impl Asked {
             }
             _ => self.source.zip(self.destination),
         };
-        (name_of(sides), bytes.or(self.bytes))
-    }
-}
-
-/// Takes the source and the destination.
-#[inline]
-pub(crate) fn name_of(sides: Option<(Memory, Memory)>) -> &'static str {
-    use Memory::{Device, Host};
-    match sides {
-        Some((Host, Host)) => "Memcpy HtoH (Host -> Host)",
-        Some((Host, Device)) => "Memcpy HtoD (Host -> Device)",
-        Some((Device, Host)) => "Memcpy DtoH (Device -> Host)",
-        Some((Device, Device)) => "Memcpy DtoD (Device -> Device)",
-        _ => "Memcpy Unknown (Unknown -> Unknown)",
+        (names::of_copy(sides), bytes.or(self.bytes))
     }
 }
 
