@@ -45,6 +45,7 @@ class Storm:
         command, variables = [sys.executable, str(HERE / "storm.py")], dict(os.environ)
         if variant.startswith("floor"):
             variables["CUDA_INJECTION64_PATH"] = str(scratch / f"{variant}.so")
+            variables["LD_PRELOAD"] = os.environ.get("CUPTI_LIBRARY", "")
         elif variant == "kineto":
             command.append("kineto")
         elif variant != "untraced":
@@ -95,7 +96,7 @@ class Storm:
 
 
 def build_floors(scratch: Path) -> None:
-    for name, flags in [("floor-kernels", []), ("floor", ["-DCALLS"])]:
+    for name, flags in [("floor-kernels", []), ("floor", ["-DCALLS"]), ("floor-late", ["-DCALLS", "-DLATE"])]:
         subprocess.run(
             ["cc", "-O2", "-shared", "-fPIC", *flags, f"-I{CUDA}/include", HERE / "floor.c",
              f"-L{CUDA}/lib64", "-lcupti", "-o", scratch / f"{name}.so"],
@@ -127,11 +128,11 @@ def time_launches(gpuscope: str, scratch: Path, variants: list[str], processes: 
 
 def time_captures(gpuscope: str, scratch: Path, processes: int) -> None:
     """The same processes are timed before, within and after a window, each time beside a baseline."""
-    storms = start_all(gpuscope, scratch, ["untraced", "floor", *CAPTURES] * processes)
+    storms = start_all(gpuscope, scratch, ["untraced", "floor", "floor-late", *CAPTURES] * processes)
     capturing = [storm for storm in storms if storm.variant in CAPTURES]
 
-    def time_phase(title: str, baseline: str) -> dict[Storm, float]:
-        timed = [storm for storm in storms if storm.variant == baseline] + capturing
+    def time_phase(title: str, baseline: str, *others: str) -> dict[Storm, float]:
+        timed = [storm for storm in storms if storm.variant in [baseline, *others]] + capturing
         for storm in timed:
             storm.ask("run 200")  # Under --detach, this is what finalises CUPTI.
             storm.pin()
@@ -139,14 +140,17 @@ def time_captures(gpuscope: str, scratch: Path, processes: int) -> None:
         micros = dict(zip(timed, map(median, zip(*rounds))))
         base = median(micros[storm] for storm in timed if storm.variant == baseline)
         print(f"{title}: us per launch, the ratio to {baseline}, then each process")
-        for variant in [baseline, *CAPTURES]:
+        for variant in [baseline, *others, *CAPTURES]:
             own = [micros[storm] for storm in timed if storm.variant == variant]
             print(f"  {variant:14} {median(own):6.2f} {median(own) / base:6.3f}  ", *(f"{it:.2f}" for it in own))
         return {storm: micros[storm] / base for storm in capturing}
 
     before = time_phase("Before the window (target 1.01)", "untraced")
     starts = {storm: storm.switch("start") for storm in capturing}
-    time_phase("Within it (target 1.03)", "floor")
+    for storm in storms:
+        if storm.variant == "floor-late":
+            storm.ask("floor")
+    time_phase("Within it (target 1.03)", "floor", "floor-late")
     stops = {storm: storm.switch("stop") for storm in capturing}
     after = time_phase("After it (target 1.01)", "untraced")
     for storm in storms:
@@ -159,6 +163,7 @@ def time_captures(gpuscope: str, scratch: Path, processes: int) -> None:
         change = median(after[storm] / before[storm] for storm in own)
         start, stop = (median(times[storm] for storm in own) for times in [starts, stops])
         print(f"  {variant:14} {change:6.3f} {start:6.3f} {stop:6.3f}  {counts[own[0]]}")
+    print("The late floor made", next(counts[storm] for storm in storms if storm.variant == "floor-late"))
 
 
 def time_long_runs(gpuscope: str, scratch: Path, cases: list[tuple[str, str]], launches: int) -> None:

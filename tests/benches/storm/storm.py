@@ -3,6 +3,7 @@
 usage: storm.py [kineto]
   run N        launch N kernels, and print the microseconds that each took
   start, stop  call cudaProfilerStart or cudaProfilerStop, and print the time
+  floor        start the floor that was built to start late, and print the time
   export FILE  stop Kineto and write its trace, print the time, and exit
   exit         print the time, and call C's exit()
   return       print the time, and let the interpreter shut down
@@ -34,6 +35,10 @@ def main() -> None:
         order, _, argument = line.strip().partition(" ")
         if order == "run":
             print(batch(tensor, int(argument)), flush=True)
+            continue
+        if order == "floor":
+            ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).start_floor()
+            print(time.time(), flush=True)
             continue
         if order in ["start", "stop"]:
             getattr(torch.cuda.profiler, order)()
