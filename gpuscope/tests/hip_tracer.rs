@@ -37,6 +37,10 @@ impl Trace {
         self.events[self.names.iter().position(|it| it == name).unwrap()]
     }
 
+    fn untimed(&self) -> usize {
+        self.events.iter().filter(|it| it.span.is_none()).count()
+    }
+
     fn queue_of(&self, name: &str) -> Queue {
         let Place::Queue(queue) = self.named(name).place else { panic!("{name} is on a thread") };
         queue
@@ -256,7 +260,7 @@ fn kernels_that_never_arrive_are_untimed_and_a_graph_does_not_hide_them() {
             mock.run_program();
             mock.launch(c"k", 2);
         });
-        assert_eq!(trace.events.iter().filter(|it| it.span.is_none()).count(), 2);
+        assert_eq!(trace.untimed(), 2);
     });
 }
 
@@ -269,6 +273,16 @@ fn a_pinned_copy_gets_its_size_from_its_call_and_is_missed_if_it_never_arrives()
         let trace = trace_with(hasty, Calls::None, |_| mock.upload_pinned(1 << 20));
         assert_eq!(Vec::from_iter(trace.events.iter().map(|it| it.span)), [None]);
     });
+}
+
+#[test]
+fn a_fill_that_never_arrives_is_missed_unless_it_has_no_bytes() {
+    for (bytes, missed) in [(8, 1), (0, 0)] {
+        on_mocks(&["HOLDS_BACK"], |mock| {
+            let hasty = tracer().wait_for_devices(false);
+            assert_eq!(trace_with(hasty, Calls::None, |_| mock.fill(bytes)).untimed(), missed);
+        });
+    }
 }
 
 #[test]
@@ -302,8 +316,8 @@ fn an_old_roctx_costs_only_the_ranges() {
             mock.launch(c"k", 1);
         });
         for trace in [late, trace(|| mock.launch(c"k", 1))] {
-            assert!(trace.warnings.starts_with("ROCTX ranges were not recorded"));
             assert_eq!(trace.named("k").kind, Kind::Kernel);
+            assert!(trace.incomplete.unwrap().starts_with("ROCTX ranges were not recorded"));
         }
     });
 }
@@ -465,6 +479,49 @@ fn a_tracer_that_comes_too_late_for_the_sdk_uses_roctracer_or_fails() {
             text.contains("/no/roctracer.so") && text.contains("HIP has started already"),
             "{text}"
         );
+    });
+}
+
+#[test]
+fn the_sdk_misses_no_call_of_which_any_work_never_arrives() {
+    for rocm in Rocm::BOTH {
+        for (call, pieces) in [("fill", 1), ("odd fill", 2), ("graph", 3), ("large copy", 2)] {
+            let all_but_one = (pieces - 1).to_string();
+            let variables =
+                [("MOCK_PROMPT_RECORDS", &*all_but_one), ("MOCK_MISSED_FLUSHES", "1000000")];
+            on_rocm(rocm, &variables, |mock| {
+                let trace = trace_with(tracer(), Calls::None, |_| match call {
+                    "fill" => mock.fill(8),
+                    "odd fill" => mock.fill(9),
+                    "graph" => mock.launch_graph(),
+                    _ => mock.upload(40 << 20),
+                });
+                assert_eq!((trace.events.len(), trace.untimed()), (pieces, 1), "{call}");
+            });
+        }
+    }
+}
+
+#[test]
+fn a_window_waits_for_all_of_a_graphs_kernels() {
+    on_rocm(Rocm::NEW, &[("MOCK_PROMPT_RECORDS", "1"), ("MOCK_MISSED_FLUSHES", "30")], |mock| {
+        let (sender, trace) = channel();
+        let options = Options::default().with_calls(Calls::None);
+        let session = tracer().start(&options, Box::new(Keeper(Trace::default(), sender))).unwrap();
+        mock.launch_graph();
+        session.stop_after_work(Duration::from_secs(60)).unwrap();
+        let trace = trace.recv().unwrap();
+        assert_eq!((trace.names, trace.incomplete), (vec!["node".to_owned(); 3], None));
+    });
+}
+
+#[test]
+fn a_hip_that_registered_unseen_before_the_sdk_was_joined_makes_the_trace_incomplete() {
+    on_rocm(Rocm::OLD, &[], |mock| {
+        mock.call_with_no_device();
+        let trace = trace(|| _ = mock.launch(c"k", 1));
+        assert_eq!(trace.names, ["k"]);
+        assert!(trace.incomplete.unwrap().starts_with("HIP's calls were not recorded"));
     });
 }
 

@@ -67,6 +67,7 @@ mod record;
 mod running;
 mod sdk_buffer;
 mod session;
+mod submissions;
 mod symbols;
 mod tool;
 mod work;

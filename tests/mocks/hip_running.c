@@ -152,6 +152,12 @@ static activity_record_t work(uint32_t operation, uint32_t kind, uint64_t correl
     return record;
 }
 
+// For tests: a call that needs no device, such as hipGetErrorString.
+void mock_call_with_no_device(void) {
+    enter_sdk(__func__);
+    leave_sdk();
+}
+
 // For tests: what MPI does to HSA, which the mock has inside HIP.
 void mock_register_hsa(void) {
     register_hsa();

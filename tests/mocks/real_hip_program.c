@@ -8,7 +8,8 @@
 //   copy:XY:BYTES:KIND    from X to Y: d for device, h for pageable, p for pinned or r for
 //                         registered memory. KIND is a hipMemcpyKind.
 //   rows:XY:BYTES:KIND    the same, as four rows of a rectangle
-//   fill:BYTES
+//   fill:BYTES            of device memory
+//   fill:X:BYTES          of a page of that kind
 //   allocate:X:BYTES      keeps memory of that kind, up to ten times
 //   free:N                frees the nth of those, from 0
 //   capture, replay       start a graph, and then finish it and launch it
@@ -104,6 +105,8 @@ static void take_step(const char *step) {
         HIP(hipMemcpy2DAsync, target, pitch, source, pitch, width, height, number, stream);
     } else if (sscanf(step, "fill:%zu", &bytes) == 1) {
         HIP(hipMemsetAsync, allocate('d', bytes), 7, bytes, stream);
+    } else if (sscanf(step, "fill:%c:%zu", &to, &bytes) == 2) {
+        HIP(hipMemset, allocate(to, 4096), 7, bytes);
     } else if (sscanf(step, "allocate:%c:%zu", &to, &bytes) == 2) {
         kept[kept_count++] = allocate(to, bytes);
     } else if (sscanf(step, "free:%1d", &number) == 1) {

@@ -6,6 +6,7 @@
 //   MOCK_CPUS, MOCK_GPUS  variables for the agents, as in hip_running.c
 //   MOCK_IN_WSL           HIP has its GPUs, and there is no kernel driver
 //   MOCK_MISSED_FLUSHES   how many flushes the latest records of work miss
+//   MOCK_PROMPT_RECORDS   how many of the first records of work miss none
 //   MOCK_COPY_IS_REFUSED  copies stay pending. In place of the real wait of 30 s at exit, the process
 //                         then ends with status 30, as if it had been killed meanwhile.
 //   MOCK_HIP_RACES        another thread starts HIP while the version is first asked for
@@ -147,11 +148,14 @@ int rocprofiler_query_available_agents(uint32_t version, int (*take)(uint32_t, A
 enum { MOST_CONTEXTS = 16 };
 
 typedef struct {
-    _Atomic bool is_started;
-    uint32_t service;
     bool hears_all, hears[LISTABLE_FUNCTIONS];
     Listener *listener;
     void *data;
+} Service;
+
+typedef struct {
+    _Atomic bool is_started;
+    Service services[COPY_SERVICE + 1];
     Buffer *buffers[KERNEL_DISPATCH + 1];
 } Context;
 
@@ -196,9 +200,9 @@ int rocprofiler_configure_callback_tracing_service(uint64_t id, uint32_t kind, c
                                                    size_t count, Listener *listener, void *data) {
     if (start_state != -1) return LOCKED;
     if (kind == number_in("MOCK_REFUSES", 0)) return NOT_IMPLEMENTED;
-    Context *it = &contexts[id];
-    if (it->service) die("the mock has one callback for each context");
-    it->service = kind, it->listener = listener, it->data = data, it->hears_all = !count;
+    Service *it = &contexts[id].services[kind];
+    if (it->listener) die("a context has that service already");
+    it->listener = listener, it->data = data, it->hears_all = !count;
     while (count--) {
         if (operations[count] >= LISTABLE_FUNCTIONS) return OPERATION_NOT_FOUND;
         it->hears[operations[count]] = true;
@@ -230,20 +234,21 @@ static void tell(Heard *it, uint32_t phase) {
     it->notice.phase = phase;
     for (int id = 1; id <= context_count; id++) {
         it->notice.context = id;
-        if (it->is_heard[id]) contexts[id].listener(it->notice, &it->kept[id], contexts[id].data);
+        Service *service = &contexts[id].services[it->notice.kind];
+        if (it->is_heard[id]) service->listener(it->notice, &it->kept[id], service->data);
     }
 }
 
 static void begin(Heard *it, uint32_t service, uint32_t operation, void *payload, uint32_t phase) {
     *it = (Heard){{.thread = gettid(), .kind = service, .operation = operation, .payload = payload}};
     for (int id = 1; id <= context_count; id++) {
-        Context *context = &contexts[id];
-        bool listens = context->is_started && context->service == service;
-        if (listens && !context->hears_all && operation >= LISTABLE_FUNCTIONS) {
+        Service *wanted = &contexts[id].services[service];
+        bool listens = contexts[id].is_started && wanted->listener;
+        if (listens && !wanted->hears_all && operation >= LISTABLE_FUNCTIONS) {
             die("an exception: a function's number is past the end of a list");
         }
-        it->is_heard[id] = listens && (context->hears_all || context->hears[operation]);
-        if (it->is_heard[id] && !it->notice.correlation && service != CODE_OBJECT) {
+        it->is_heard[id] = listens && (wanted->hears_all || wanted->hears[operation]);
+        if (it->is_heard[id] && !it->notice.correlation && service < CODE_OBJECT) {
             it->notice.correlation = ++last_correlation;
         }
     }
@@ -291,6 +296,13 @@ static uint64_t load_kernel(const char *name) {
     return kernel;
 }
 
+// The real SDK ends a copy's callback later, on another thread.
+static void announce_work(uint32_t service, uint32_t operation) {
+    Heard heard;
+    begin(&heard, service, operation, &(uint64_t){sizeof(uint64_t)}, ENTER);
+    tell(&heard, EXIT);
+}
+
 static void report(Work *work, uint32_t kind, uint64_t size, uint64_t duration) {
     work->size = size, work->kind = kind, work->thread = gettid();
     work->start = now(), work->end = work->start + duration;
@@ -305,6 +317,8 @@ static void report(Work *work, uint32_t kind, uint64_t size, uint64_t duration) 
 
 // Every kernel has 4 by 2 blocks of 64 threads. The record counts threads.
 static void dispatch(int gpu, uint64_t kernel, uint64_t duration) {
+    enum { ENQUEUE = 1 };
+    announce_work(DISPATCH_SERVICE, ENQUEUE);
     Work work = {0};
     work.agent = gpu_agent(gpu), work.queue = 40 + gpu, work.kernel = kernel;
     work.scratch = 12, work.shared = 1024;
@@ -314,6 +328,7 @@ static void dispatch(int gpu, uint64_t kernel, uint64_t duration) {
 }
 
 static void copy(int gpu, bool is_to_device, size_t bytes, uint64_t duration) {
+    announce_work(COPY_SERVICE, is_to_device ? 2 : 3);
     if (number_in("MOCK_COPY_IS_REFUSED", 0)) {
         has_pending_copy = true;
         return;

@@ -9,7 +9,7 @@ typedef struct {
     size_t capacity, watermark, count, late_count;
     uint32_t policy;
     Work records[MOST_RECORDS], late[MOST_LATE];
-    int flushes_to_miss;
+    int flushes_to_miss, added;
 } Buffer;
 
 static Buffer *buffers[4];
@@ -76,7 +76,8 @@ static void append_late(Buffer *it) {
 
 static void add_record(Buffer *it, const Work *work) {
     lock_buffers();
-    it->flushes_to_miss = number_in("MOCK_MISSED_FLUSHES", 0);
+    bool is_prompt = it->added++ < number_in("MOCK_PROMPT_RECORDS", 0);
+    it->flushes_to_miss = is_prompt ? 0 : number_in("MOCK_MISSED_FLUSHES", 0);
     if (it->late_count == MOST_LATE) append_late(it);
     if (it->flushes_to_miss) {
         it->late[it->late_count++] = *work;

@@ -56,6 +56,21 @@ impl Mock {
         call!(self.hip, c"hipMemcpy"(bytes => usize, true => bool) -> u32);
     }
 
+    /// `hipMemset`. An odd size takes two kernels.
+    pub fn fill(&self, bytes: usize) {
+        call!(self.hip, c"hipMemset"(bytes => usize) -> u32);
+    }
+
+    /// `hipGraphLaunch`, of three kernels.
+    pub fn launch_graph(&self) {
+        call!(self.hip, c"hipGraphLaunch"() -> u32);
+    }
+
+    /// Makes HIP register, without starting HSA.
+    pub fn call_with_no_device(&self) {
+        call!(self.hip, c"mock_call_with_no_device"());
+    }
+
     /// `hipHostMalloc`, and then `hipFree`. Gives the address.
     pub fn pin_and_free(&self, bytes: usize) -> usize {
         let mut block = 0;

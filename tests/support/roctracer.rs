@@ -123,6 +123,11 @@ impl Mock {
         call!(self.controls, c"hipMemcpyHtoD"(bytes => usize) -> u32);
     }
 
+    /// `hipMemset`.
+    pub fn fill(&self, bytes: usize) {
+        call!(self.controls, c"hipMemset"(bytes => usize) -> u32);
+    }
+
     /// `hipSetDevice`.
     pub fn set_device(&self, device: c_int) -> u32 {
         call!(self.controls, c"hipSetDevice"(device => c_int) -> u32)

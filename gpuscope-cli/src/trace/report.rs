@@ -32,7 +32,8 @@ pub(super) fn print(
     let tables: String = tables.into_iter().flatten().collect();
     let unwritten = out.write_all(tables.as_bytes()).and_then(|()| out.flush()).err();
 
-    let mut lines: Vec<String> = report.warnings.clone();
+    let mut lines = Vec::from_iter(report.tracers.iter().map(|it| format!("recorded with {it}")));
+    lines.extend(report.warnings.iter().cloned());
     if tables.is_empty() && io::stderr().is_terminal() {
         lines.extend(print_brief(report));
     }

@@ -38,6 +38,16 @@ fn listed(trace: &Value, category: &str, keys: &[&str]) -> Value {
 
 #[test]
 #[ignore = "needs tests/run-vendor"]
+fn every_fill_that_has_bytes_is_reported_even_if_the_host_makes_it() {
+    for runtime in RUNTIMES {
+        let trace = trace(runtime, &[], "fill:d:0 fill:d:1001 fill:p:512 fill:r:64 sync");
+        let sizes = [1001, 512, 64].map(|bytes| json!(["Memset (Device)", bytes]));
+        assert_eq!(listed(&trace, "gpu_memset", &["bytes"]), json!(sizes), "{runtime}");
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run-vendor"]
 fn both_gpus_are_listed_unless_one_is_hidden() {
     for runtime in RUNTIMES {
         let mut command = on_runtime(runtime, GPUSCOPE);

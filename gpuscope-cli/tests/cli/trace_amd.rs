@@ -41,7 +41,8 @@ fn a_hip_program_is_traced_whole_and_keeps_its_status() {
     let bench = Bench::new();
     let steps = "push:early all push:step launch:1:q\"\\\n pop fork exit:7";
     let (messages, trace) = finish(&bench, &mut tracing(&bench, &[], steps), 7);
-    assert!(messages.starts_with("gpuscope: 14 events, 0 dropped, in"), "{messages}");
+    let start = "gpuscope: recorded with roctracer 4.1\ngpuscope: 14 events, 0 dropped, in";
+    assert!(messages.starts_with(start), "{messages}");
     assert_eq!(names(&trace, "kernel"), json!(["scale(float*)", "q\"\\\n"]));
     assert_eq!(names(&trace, "user_annotation"), json!(["step"]));
     assert_eq!(names(&trace, "gpu_user_annotation"), json!(["step"]));
@@ -63,7 +64,7 @@ fn a_program_that_exits_as_soon_as_hip_has_started_is_unharmed() {
     let mut command = tracing(&bench, &["--all-calls"], "count");
     for _ in 0..10 {
         let (messages, trace) = finish(&bench, &mut command, 0);
-        assert_eq!(messages.lines().count(), 1, "{messages}");
+        assert_eq!(messages.lines().count(), 2, "{messages}");
         assert_eq!(names(&trace, "cuda_runtime"), json!(["hipGetDeviceCount"]));
         assert_eq!(trace["deviceProperties"][0]["numSms"], 304);
     }

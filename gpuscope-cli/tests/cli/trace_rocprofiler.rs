@@ -80,13 +80,17 @@ fn one_program_gives_the_same_events_and_report_through_both_tracers() {
         assert_eq!(kernels_and_completeness(&expected), (6, true));
         for rocm in Rocm::BOTH {
             let (_, messages, trace) = run(&bench, &mut tracing(&bench, rocm, flags, steps));
-            assert_eq!(messages.lines().count(), 1, "{messages}");
             assert_eq!(comparable(&trace), comparable(&expected));
             assert_eq!(summed(), expected_rows);
             for key in ["deviceProperties", "gpuscope", "hip_runtime_version"] {
                 assert_eq!(trace[key], expected[key]);
             }
             let version = format!("{}.{}", rocm.version.0, rocm.version.1);
+            let first_line = format!("gpuscope: recorded with rocprofiler-sdk {version}\n");
+            assert!(
+                messages.starts_with(&first_line) && messages.lines().count() == 2,
+                "{messages}"
+            );
             assert_eq!(
                 [&trace["rocprofiler-sdk_version"], &trace["roctracer_version"]],
                 [&json!(version), &json!(null)]
@@ -225,6 +229,20 @@ fn roctracer_is_used_with_the_reason_where_the_sdk_would_not_serve() {
             "{messages}"
         );
         assert_eq!(kernels_and_completeness(&trace), (1, true));
+    }
+}
+
+#[test]
+fn ranges_that_only_the_sdk_could_hear_make_roctracers_trace_incomplete() {
+    let bench = Bench::new();
+    for (flags, is_complete) in [(&[][..], false), (&["--kernels-only"], true)] {
+        let flags = [flags, &["--no-preload"]].concat();
+        let mut command = tracing(&bench, Rocm::NEW, &flags, "launch:1:k push:step pop");
+        let (_, messages, trace) =
+            run(&bench, command.env("ROCTRACER_LIBRARY", roctracer_mock(&[])));
+        assert!(messages.starts_with("gpuscope: recorded with roctracer 4.1\n"), "{messages}");
+        assert_eq!(messages.contains("ROCTX ranges were not recorded"), !is_complete, "{messages}");
+        assert_eq!(kernels_and_completeness(&trace), (1, is_complete));
     }
 }
 

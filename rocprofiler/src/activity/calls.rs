@@ -5,7 +5,8 @@ use super::host::call_word;
 use super::layout::{Callback, Notice};
 use super::queue::{SESSION, Shared, add_words};
 use super::record::set_optional;
-use super::{ExternalId, Kind, allocations};
+use super::tool::Tool;
+use super::{ExternalId, Kind, allocations, submissions};
 use crate::Library;
 use gpu_trace_support::hip::manages_memory;
 
@@ -77,7 +78,7 @@ impl Callback for WorkCalls {
                 // SAFETY: these are the function's arguments.
                 unsafe { arguments::record(&shared, &notice, signature, arguments) };
             }
-            *start = tool.now();
+            *start = begin(tool);
             return;
         }
         // SAFETY: each of these functions gives a `hipError_t`, which starts the union.
@@ -105,10 +106,17 @@ impl Callback for OtherCalls {
         let tool = shared.vendor.tool;
         match notice.is_start {
             _ if tool.functions.signature(notice.operation).is_some() => {}
-            true => *start = tool.now(),
+            true => *start = begin(tool),
             false => finish(&shared, &notice, *start, None),
         }
     }
+}
+
+/// Gives the time at which a call starts.
+#[inline]
+fn begin(tool: &Tool) -> u64 {
+    submissions::take_count();
+    tool.now()
 }
 
 /// A call whose start this session did not see is not recorded.
@@ -123,6 +131,7 @@ fn finish(shared: &Shared, notice: &Notice, start: u64, result: Option<u32>) {
     words[call_word::FUNCTION] = notice.operation.cast_unsigned().into();
     words[call_word::CORRELATION] = notice.correlation;
     words[call_word::THREAD] = notice.thread;
+    words[call_word::SUBMISSIONS] = submissions::take_count().into();
     set_optional(&mut words, call_word::RESULT, result.map(u64::from));
     set_optional(&mut words, call_word::EXTERNAL_ID, ExternalId::current());
     add_words(shared, Kind::RUNTIME, words, None);

@@ -15,12 +15,13 @@ pub(super) mod call_word {
     pub(crate) const END: usize = 4;
     pub(crate) const RESULT: usize = 5;
     pub(crate) const EXTERNAL_ID: usize = 7;
-    pub(crate) const COUNT: usize = 9;
+    pub(crate) const SUBMISSIONS: usize = 9;
+    pub(crate) const COUNT: usize = 10;
 }
 
 record_view! {
     /// A call to HIP.
-    Call of Raw shows function, times, thread_id, correlation_id, result, external_id
+    Call of Raw shows function, times, thread_id, correlation_id, result, external_id, submissions
 }
 
 impl Call<'_> {
@@ -59,6 +60,13 @@ impl Call<'_> {
     #[inline]
     pub fn external_id(self) -> Option<u64> {
         self.raw.optional_word(call_word::EXTERNAL_ID)
+    }
+
+    /// How many kernels and copies the call queued. Each gives a record with the call's id when it
+    /// finishes. It is 0 unless some [device work](super::Kind::DEVICE_WORK) is being recorded.
+    #[inline]
+    pub fn submissions(self) -> u32 {
+        self.raw.word(call_word::SUBMISSIONS) as u32
     }
 }
 

@@ -7,6 +7,7 @@ use super::kinds::Kinds;
 use super::layout::{Callback, Layout};
 use super::markers::Markers;
 use super::queue::SESSION;
+use super::submissions::Submissions;
 use super::symbols::SymbolChanges;
 use super::{Kind, sdk_buffer};
 use crate::call::call;
@@ -51,6 +52,17 @@ impl Tool {
         let functions = Functions::of(library);
         let listening = Listening { library, layout };
         let (work, buffer) = work_context(library)?;
+        // They share the context of the records, so that whatever is counted gives one.
+        listening.add_service::<Submissions>(
+            work,
+            sys::ROCPROFILER_CALLBACK_TRACING_KERNEL_DISPATCH,
+            &[sys::ROCPROFILER_KERNEL_DISPATCH_ENQUEUE.cast_signed()],
+        )?;
+        listening.add_service::<Submissions>(
+            work,
+            sys::ROCPROFILER_CALLBACK_TRACING_MEMORY_COPY,
+            &[],
+        )?;
         let hip = sys::ROCPROFILER_CALLBACK_TRACING_HIP_RUNTIME_API;
         let contexts = [
             work,
@@ -195,13 +207,23 @@ struct Listening {
 }
 
 impl Listening {
-    /// Makes a context that calls `C` for these operations of a service, or for all if none is given.
     fn context<C: Callback>(
         &self,
         service: u32,
         operations: &[i32],
     ) -> Result<rocprofiler_context_id_t> {
-        let (context, callback) = (new_context(self.library)?, self.layout.entry_point::<C>());
+        let context = new_context(self.library)?;
+        self.add_service::<C>(context, service, operations).map(|()| context)
+    }
+
+    /// Has the context call `C` for these operations of a service, or for all if none is given.
+    fn add_service<C: Callback>(
+        &self,
+        context: rocprofiler_context_id_t,
+        service: u32,
+        operations: &[i32],
+    ) -> Result<()> {
+        let callback = self.layout.entry_point::<C>();
         let list = if operations.is_empty() { ptr::null() } else { operations.as_ptr() };
         // SAFETY: the list has this length, and the callback may be called at any time.
         unsafe {
@@ -216,7 +238,6 @@ impl Listening {
                     ptr::null_mut(),
                 )
             )
-        }?;
-        Ok(context)
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::sys::ACTIVITY_DOMAIN_HIP_API;
 use crate::{Function, Hip, Library, Result};
 pub use gpu_trace_support::hip::Memory;
 use gpu_trace_support::{record_view, thread_id};
-use layouts::{CopyLayout, Layout};
+use layouts::{CopyLayout, Layout, Transfer};
 use std::ffi::c_void;
 use std::ptr;
 
@@ -55,7 +55,7 @@ impl Arguments<'_> {
         self.raw.u64(STREAM)
     }
 
-    /// The size of a copy that involves no array.
+    /// The size of a fill, or of a copy that involves no array.
     #[inline]
     pub fn bytes(self) -> Option<u64> {
         known(self.raw.u64(at::BYTES))
@@ -131,25 +131,33 @@ unsafe extern "C" fn record(_: u32, function: u32, data: *const c_void, layout: 
         // SAFETY: the layout is this function's.
         set(STREAM, &unsafe { words.add(stream).read() }.to_ne_bytes());
     }
-    if let Some(copy) = layout.copy {
-        // SAFETY: as above.
-        let (bytes, sides) = unsafe { read_copy(copy, words) };
-        set(at::BYTES, &bytes.to_ne_bytes());
-        for (offset, side) in [SOURCE, DESTINATION].into_iter().zip(sides) {
-            set(offset, &side.map_or(0, |it| it as u32).to_ne_bytes());
+    let (extents, element_bytes) = match layout.transfer {
+        Transfer::Nothing => (&[][..], 0),
+        Transfer::Fills(extents, element_bytes) => (extents, element_bytes),
+        Transfer::Copies(copy) => {
+            // SAFETY: as above.
+            let sides = unsafe { read_sides(copy, words) };
+            for (offset, side) in [SOURCE, DESTINATION].into_iter().zip(sides) {
+                set(offset, &side.map_or(0, |it| it as u32).to_ne_bytes());
+            }
+            (copy.extents, 1)
         }
-    }
+    };
+    // SAFETY: each of these indices is that of a size.
+    let mut extents = extents.iter().map(|&index| unsafe { words.add(index).read() });
+    let bytes = extents.try_fold(element_bytes, u64::checked_mul);
+    set(at::BYTES, &bytes.unwrap_or(0).to_ne_bytes());
     if let Some(mut writer) = Writer::new(&shared) {
         writer.add(&fields, None);
     }
 }
 
-/// Gives a copy's size, source and destination.
+/// Gives a copy's source and destination.
 ///
 /// # Safety
 /// `words` points to the arguments of a function that has this layout.
-unsafe fn read_copy(layout: CopyLayout, words: *const u64) -> (u64, [Option<Memory>; 2]) {
-    // SAFETY: each index that it gets is that of a pointer or a size.
+unsafe fn read_sides(layout: CopyLayout, words: *const u64) -> [Option<Memory>; 2] {
+    // SAFETY: each index that it gets is that of a pointer.
     let word = |index: usize| unsafe { words.add(index).read() };
     // SAFETY: a `hipMemcpyKind` starts that word.
     let stated =
@@ -159,6 +167,5 @@ unsafe fn read_copy(layout: CopyLayout, words: *const u64) -> (u64, [Option<Memo
         Some(index) => pointers::memory_at(word(index)).or(stated.map(|it| it[side])),
         None => Some(Memory::Device),
     };
-    let bytes = layout.extents.iter().try_fold(1, |all: u64, &it| all.checked_mul(word(it)));
-    (bytes.unwrap_or(0), [side(0), side(1)])
+    [side(0), side(1)]
 }

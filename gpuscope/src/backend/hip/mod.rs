@@ -27,6 +27,8 @@ pub(super) const BACKEND: Backend = Backend {
     #[cfg(feature = "trace")]
     vocabulary: Some(Vocabulary {
         function_key: "cid",
+        #[cfg(feature = "hip")]
+        tracers: || tracer::CHOICES.iter().map(|it| it.name).collect(),
         ..Vocabulary::new(Vendor::Amd, "AMD", "HIP")
     }),
     #[cfg(feature = "trace")]

@@ -26,4 +26,11 @@ impl<V: Copy> Recent<V> {
         let (stored, value) = (*self.slots.get(id as usize & (self.capacity - 1))?)?;
         (stored == id).then_some(value)
     }
+
+    #[cfg(feature = "rocprofiler")]
+    #[inline]
+    pub(crate) fn get_mut(&mut self, id: u64) -> Option<&mut V> {
+        let (stored, value) = self.slots.get_mut(id as usize & (self.capacity - 1))?.as_mut()?;
+        (*stored == id).then_some(value)
+    }
 }

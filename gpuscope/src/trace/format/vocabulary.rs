@@ -20,6 +20,8 @@ pub(crate) struct Vocabulary {
     pub(crate) function_key: &'static str,
     /// An argument that repeats the number of the queue.
     pub(crate) queue_key: Option<&'static str>,
+    /// The names of the vendor's tracers, if it has several. A source has the version of its own.
+    pub(crate) tracers: fn() -> Vec<&'static str>,
     pub(crate) stream_name: fn(u64) -> String,
     /// How many blocks of a launch one multiprocessor can hold at once.
     pub(crate) most_resident_blocks: fn(&Properties, &Launch) -> Option<u64>,
@@ -43,6 +45,7 @@ impl Vocabulary {
             driver_category: "cuda_driver",
             function_key: "cbid",
             queue_key: None,
+            tracers: Vec::new,
             stream_name: |number| format!("stream {number} "),
             most_resident_blocks: |_, _| None,
         }

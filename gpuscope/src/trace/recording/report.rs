@@ -36,6 +36,8 @@ pub struct Report {
     pub untimed: u64,
     /// The sources that began.
     pub sources: u64,
+    /// The tracers that they used, such as `roctracer 4.1`, for each vendor that has several.
+    pub tracers: Vec<String>,
     /// The files that hold a trace.
     pub files: Vec<PathBuf>,
     /// Every reason why events are or may be missing.

@@ -4,6 +4,7 @@ use super::balance::{Balance, STILL_TRACED};
 use super::output::Member;
 use super::report::{Report, note};
 use super::{kernel_names::KernelNames, outputs::Outputs, summary::Tally};
+use crate::trace::format::Vocabulary;
 use crate::trace::{Event, Kind, Source, TracedDevice, Vendor};
 
 /// A source that has begun.
@@ -41,6 +42,11 @@ impl State {
     pub(super) fn begin(&mut self, source: &Source) -> ActiveSource {
         self.waiting_sinks -= 1;
         self.balance.sources_begun += 1;
+        for name in (Vocabulary::of(source.vendor).tracers)() {
+            if let Some(version) = source.versions.found.get(&format!("{name}_version")) {
+                note(&mut self.report.tracers, &format!("{name} {version}"));
+            }
+        }
         let output = self.outputs.as_mut().map(|outputs| {
             let index = outputs.find_or_add(source);
             let member = outputs.list[index].add_source(source);

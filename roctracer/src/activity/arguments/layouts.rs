@@ -3,13 +3,22 @@
 //! Functions with a structure among their arguments are left out, since those have changed in size.
 
 use super::Memory::{Device, Host};
+use Transfer::{Copies, Fills, Nothing};
 use gpu_trace_support::hip::Direction;
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     /// Without one, the function uses the default stream.
     pub(super) stream: Option<usize>,
-    pub(super) copy: Option<CopyLayout>,
+    pub(super) transfer: Transfer,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Transfer {
+    Nothing,
+    Copies(CopyLayout),
+    /// The sizes whose product is the count of elements, and the size of one.
+    Fills(&'static [usize], u64),
 }
 
 #[derive(Clone, Copy)]
@@ -28,36 +37,36 @@ const fn copy(source: usize, extents: &'static [usize], direction: Direction) ->
 const PLAIN: CopyLayout = copy(1, &[2], Direction::At(3));
 const SYMBOL: CopyLayout = copy(1, &[2], Direction::At(4));
 
-/// Each function's name, its stream, and its copy. A name that ends in `Async` also stands for the
+/// Each function's name, its stream, and what it moves. A name that ends in `Async` also stands for the
 /// function without that ending, which lacks only the stream.
-const FUNCTIONS: &[(&str, usize, Option<CopyLayout>)] = &[
-    ("hipExtLaunchKernel", 7, None),
-    ("hipExtModuleLaunchKernel", 5, None),
-    ("hipGraphLaunch", 1, None),
-    ("hipHccModuleLaunchKernel", 5, None),
-    ("hipLaunchCooperativeKernel", 7, None),
-    ("hipLaunchKernel", 7, None),
-    ("hipMemcpy2DAsync", 7, Some(copy(2, &[4, 5], Direction::At(6)))),
-    ("hipMemcpy2DFromArrayAsync", 8, None),
-    ("hipMemcpy2DToArrayAsync", 8, None),
-    ("hipMemcpyAsync", 4, Some(PLAIN)),
-    ("hipMemcpyAtoHAsync", 4, None),
-    ("hipMemcpyDtoDAsync", 3, Some(copy(1, &[2], Direction::Fixed(Device, Device)))),
-    ("hipMemcpyDtoHAsync", 3, Some(copy(1, &[2], Direction::Fixed(Device, Host)))),
-    ("hipMemcpyFromSymbolAsync", 5, Some(CopyLayout { pointers: [None, Some(0)], ..SYMBOL })),
-    ("hipMemcpyHtoAAsync", 4, None),
-    ("hipMemcpyHtoDAsync", 3, Some(copy(1, &[2], Direction::Fixed(Host, Device)))),
-    ("hipMemcpyPeerAsync", 5, Some(copy(2, &[4], Direction::Fixed(Device, Device)))),
-    ("hipMemcpyToSymbolAsync", 5, Some(CopyLayout { pointers: [Some(1), None], ..SYMBOL })),
-    ("hipMemcpyWithStream", 4, Some(PLAIN)),
-    ("hipMemset2DAsync", 5, None),
-    ("hipMemsetAsync", 3, None),
-    ("hipMemsetD16Async", 3, None),
-    ("hipMemsetD32Async", 3, None),
-    ("hipMemsetD8Async", 3, None),
-    ("hipModuleLaunchCooperativeKernel", 5, None),
-    ("hipModuleLaunchKernel", 5, None),
-    ("hipStreamDestroy", 0, None),
+const FUNCTIONS: &[(&str, usize, Transfer)] = &[
+    ("hipExtLaunchKernel", 7, Nothing),
+    ("hipExtModuleLaunchKernel", 5, Nothing),
+    ("hipGraphLaunch", 1, Nothing),
+    ("hipHccModuleLaunchKernel", 5, Nothing),
+    ("hipLaunchCooperativeKernel", 7, Nothing),
+    ("hipLaunchKernel", 7, Nothing),
+    ("hipMemcpy2DAsync", 7, Copies(copy(2, &[4, 5], Direction::At(6)))),
+    ("hipMemcpy2DFromArrayAsync", 8, Nothing),
+    ("hipMemcpy2DToArrayAsync", 8, Nothing),
+    ("hipMemcpyAsync", 4, Copies(PLAIN)),
+    ("hipMemcpyAtoHAsync", 4, Nothing),
+    ("hipMemcpyDtoDAsync", 3, Copies(copy(1, &[2], Direction::Fixed(Device, Device)))),
+    ("hipMemcpyDtoHAsync", 3, Copies(copy(1, &[2], Direction::Fixed(Device, Host)))),
+    ("hipMemcpyFromSymbolAsync", 5, Copies(CopyLayout { pointers: [None, Some(0)], ..SYMBOL })),
+    ("hipMemcpyHtoAAsync", 4, Nothing),
+    ("hipMemcpyHtoDAsync", 3, Copies(copy(1, &[2], Direction::Fixed(Host, Device)))),
+    ("hipMemcpyPeerAsync", 5, Copies(copy(2, &[4], Direction::Fixed(Device, Device)))),
+    ("hipMemcpyToSymbolAsync", 5, Copies(CopyLayout { pointers: [Some(1), None], ..SYMBOL })),
+    ("hipMemcpyWithStream", 4, Copies(PLAIN)),
+    ("hipMemset2DAsync", 5, Fills(&[3, 4], 1)),
+    ("hipMemsetAsync", 3, Fills(&[2], 1)),
+    ("hipMemsetD16Async", 3, Fills(&[2], 2)),
+    ("hipMemsetD32Async", 3, Fills(&[2], 4)),
+    ("hipMemsetD8Async", 3, Fills(&[2], 1)),
+    ("hipModuleLaunchCooperativeKernel", 5, Nothing),
+    ("hipModuleLaunchKernel", 5, Nothing),
+    ("hipStreamDestroy", 0, Nothing),
 ];
 
 impl Layout {
@@ -69,8 +78,8 @@ impl Layout {
 
     #[inline]
     pub(super) fn at(index: usize) -> Option<Self> {
-        let &(_, stream, copy) = FUNCTIONS.get(index / 2)?;
-        Some(Self { stream: index.is_multiple_of(2).then_some(stream), copy })
+        let &(_, stream, transfer) = FUNCTIONS.get(index / 2)?;
+        Some(Self { stream: index.is_multiple_of(2).then_some(stream), transfer })
     }
 }
 
@@ -98,14 +107,17 @@ mod tests {
                 let place = format!("offsetof(hip_api_data_t, args.{name}.{field})");
                 source += &format!("_Static_assert({place} == {offset}, \"{name}.{field}\");\n");
             };
-            let Layout { stream, copy } = Layout::at(Layout::index_of(name).unwrap()).unwrap();
+            let Layout { stream, transfer } = Layout::at(Layout::index_of(name).unwrap()).unwrap();
             stream.into_iter().for_each(|word| expect(word, &["stream", "hStream"]));
-            let Some(CopyLayout { pointers, extents, direction }) = copy else { continue };
+            let (Copies(CopyLayout { extents, .. }) | Fills(extents, _)) = transfer else {
+                continue;
+            };
+            for (&word, field) in extents.iter().zip(["width", "height"]) {
+                expect(word, &["sizeBytes", "count", field]);
+            }
+            let Copies(CopyLayout { pointers, direction, .. }) = transfer else { continue };
             for (pointer, field) in pointers.into_iter().zip(["src", "dst"]) {
                 pointer.into_iter().for_each(|word| expect(word, &[field]));
-            }
-            for (&word, field) in extents.iter().zip(["width", "height"]) {
-                expect(word, &["sizeBytes", field]);
             }
             if let Direction::At(word) = direction {
                 expect(word, &["kind"]);

@@ -103,7 +103,9 @@ fn start(tracer: &HipTracer, Start { options, sink, .. }: Start<'_>) -> Started 
         Calls::Work => builder.kinds([Kind::MARKER, Kind::ALLOCATION]),
         Calls::All => builder.kinds([Kind::MARKER, Kind::ALLOCATION, Kind::RUNTIME]),
     };
-    let session = builder.start(Translator::new(output, &agents));
+    // Before ROCm 7, nothing tells that HIP has registered, until it starts HSA.
+    let may_miss_calls = version.major == 0 && tracer.joined.is_none();
+    let session = builder.start(Translator::new(output, &agents, may_miss_calls));
     let session = session.map_err(|it| survey.explain(convert(it)))?;
     match tracer.defers_survey {
         true => *lock(&DEFERRED_SURVEY) = Arc::downgrade(&survey),

@@ -11,6 +11,10 @@ use rocprofiler::activity::{Arguments, Batch, Call, Handler, Kernel, Memcpy, Rec
 use rocprofiler::activity::{Memory, Purpose, Statistics, Times};
 use rocprofiler::{Agent, AgentKind};
 use roctracer::AgentId as Node;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Whether any session has had a call from HIP. A later one may see only the work of earlier calls.
+static HAS_HEARD_HIP: AtomicBool = AtomicBool::new(false);
 
 /// What a call asked for.
 #[derive(Clone, Copy, Default)]
@@ -20,9 +24,17 @@ struct Request {
     bytes_left: Option<u64>,
     /// A copy's source and destination.
     sides: Option<(Memory, Memory)>,
-    /// Whether some work must come, which need not be a kernel. The balance takes such a call as a
-    /// launch, and any of its work as the kernel.
+    /// Whether some work must come, even if the SDK saw none being queued.
     owes_work: bool,
+    /// How many kernels and copies the call queued. It is known once the call has returned.
+    submitted: Option<u32>,
+    reported: u32,
+}
+
+impl Request {
+    fn is_answered(self) -> bool {
+        self.submitted.is_some_and(|submitted| self.reported >= submitted.max(1))
+    }
 }
 
 /// What every piece of work has.
@@ -39,13 +51,17 @@ pub(super) struct Translator {
     /// By correlation id.
     requests: Recent<Request>,
     streams: Streams,
+    has_work: bool,
+    /// Whether HIP may have kept its calls from the SDK, which still sees their work.
+    may_miss_calls: bool,
 }
 
 impl Translator {
-    pub(super) fn new(output: Output, agents: &[Agent]) -> Self {
+    pub(super) fn new(output: Output, agents: &[Agent], may_miss_calls: bool) -> Self {
         let gpus = agents.iter().filter(|it| it.kind == AgentKind::GPU);
         let gpus = gpus.map(|it| (it.id, Node::from_raw(it.node))).collect();
-        Self { output, gpus, requests: Recent::new(REMEMBERED_CALLS), streams: Streams::default() }
+        let (requests, streams) = (Recent::new(REMEMBERED_CALLS), Streams::default());
+        Self { output, gpus, requests, streams, has_work: false, may_miss_calls }
     }
 
     #[inline]
@@ -101,7 +117,7 @@ impl Translator {
         // Such a kernel has no size, so a call's first takes it all. HIP also fills for its own ends.
         let is_asked_for = request.sides.is_some() == (kind == Kind::Copy);
         let bytes = request.bytes_left.filter(|_| is_asked_for);
-        self.count_bytes(correlation, request, bytes);
+        self.count_bytes(correlation, bytes);
         let event = self.event(kind, name, &work, request);
         self.output.emitter.sink.event(&Event { bytes, ..event });
     }
@@ -118,27 +134,40 @@ impl Translator {
         let is_peer = from != to && sides == (Memory::Device, Memory::Device);
         let peer =
             from.and(to).filter(|_| is_peer).map(|_| Peer { from: device, to: self.device(to) });
-        self.count_bytes(correlation, request, it.bytes());
+        self.count_bytes(correlation, it.bytes());
         let work = Work { device, queue: None, times: it.times(), correlation };
         let event = self.event(Kind::Copy, names::of_copy(Some(sides)), &work, request);
         self.output.emitter.sink.event(&Event { bytes: it.bytes(), peer, ..event });
     }
 
     #[inline]
-    fn count_bytes(&mut self, correlation: u64, request: Request, bytes: Option<u64>) {
-        if let Some((left, bytes)) = request.bytes_left.zip(bytes) {
-            let bytes_left = left.checked_sub(bytes).filter(|&it| it > 0);
-            self.requests.insert(correlation, Request { bytes_left, ..request });
+    fn count_bytes(&mut self, correlation: u64, bytes: Option<u64>) {
+        if let Some((request, bytes)) = self.requests.get_mut(correlation).zip(bytes) {
+            let left = request.bytes_left.and_then(|left| left.checked_sub(bytes));
+            request.bytes_left = left.filter(|&it| it > 0);
         }
     }
 
     #[inline]
     fn event<'a>(&mut self, kind: Kind, name: &'a str, work: &Work, request: Request) -> Event<'a> {
         let stream = self.streams.number(work.device, work.queue, request.stream);
-        let answer = if request.owes_work { Kind::Kernel } else { kind };
-        self.output.emitter.balance.note_work(answer, work.correlation);
+        self.has_work = true;
+        self.update_request(work.correlation, |it| it.reported = it.reported.saturating_add(1));
         let place = Place::Queue(Queue::new(work.device, stream));
         self.output.emitter.event(kind, name, place, work.times, work.correlation)
+    }
+
+    /// The balance takes a call that owes work as a launch, and the last of that work as its kernel.
+    #[inline]
+    fn update_request(&mut self, correlation: u64, change: impl FnOnce(&mut Request)) {
+        let request = self.requests.get_mut(correlation).map(|it| {
+            change(it);
+            *it
+        });
+        // A call that is forgotten cannot be checked.
+        if request.is_none_or(Request::is_answered) {
+            self.output.emitter.balance.note_work(Kind::Kernel, correlation);
+        }
     }
 
     #[inline]
@@ -156,7 +185,9 @@ impl Translator {
             bytes_left: call.bytes(),
             sides,
             owes_work: name.starts_with(names::LAUNCH_GRAPH) || (needs_device && sides.is_some()),
+            ..Request::default()
         };
+        HAS_HEARD_HIP.store(true, Relaxed);
         self.requests.insert(id, request);
     }
 
@@ -172,13 +203,16 @@ impl Translator {
         let (function, id) = (call.function().id, call.correlation_id());
         self.note_external_id(id, call.external_id());
         let role = self.output.functions.get(function).1;
+        let (request, submitted) = (self.requests.get(id), call.submissions());
         // A capture ends even if its last call fails.
         if call.result().is_none_or(|it| it == 0) || role == Role::EndsCapture {
-            let owes_work = self.requests.get(id).is_some_and(|it| it.owes_work);
-            self.output
-                .emitter
-                .balance
-                .note_call(if owes_work { Role::Launches } else { role }, id);
+            let owes_work = request.is_some_and(|it| it.owes_work || submitted > 0);
+            let is_capture = matches!(role, Role::BeginsCapture | Role::EndsCapture);
+            let role = if owes_work && !is_capture { Role::Launches } else { role };
+            self.output.emitter.balance.note_call(role, id);
+        }
+        if request.is_some() || submitted > 0 {
+            self.update_request(id, |it| it.submitted = Some(submitted));
         }
         self.output.call(function, call.thread_id(), call.times(), id);
     }
@@ -196,6 +230,11 @@ impl Handler for Translator {
     }
 
     fn end(&mut self, statistics: Statistics, failure: Option<&rocprofiler::Error>) {
+        if self.may_miss_calls && self.has_work && !HAS_HEARD_HIP.load(Relaxed) {
+            self.output.progress.refuse(
+                "HIP's calls were not recorded: one of them came before the tracer had joined",
+            );
+        }
         self.output.end(statistics, failure.map(ToString::to_string));
     }
 }

@@ -57,12 +57,12 @@ fn start(tracer: &HipTracer, Start { options, sink, topology, passed_over }: Sta
     let translator = Translator::new(output);
     let mut session = builder.start(translator).map_err(|it| survey.explain(convert(it)))?;
     if let Err(error) = session.set_kind(Kind::MARKER, options.calls != Calls::None) {
-        survey.warn(no_ranges(&error));
+        progress.refuse(no_ranges(&error));
     }
     if options.calls != Calls::None
         && let Err(error) = session.set_kind(Kind::ALLOCATION, true)
     {
-        let _ = progress.refusal.set(format!("allocations were not recorded: {error}"));
+        progress.refuse(format!("allocations were not recorded: {error}"));
     }
     if !tracer.defers_survey {
         start_survey(&survey);
@@ -83,7 +83,7 @@ impl Session for HipSession {
     fn flush(&mut self) -> Result<(), Error> {
         match self.session.flush() {
             Err(error @ roctracer::Error::Untraceable { .. }) => {
-                self.survey.warn(no_ranges(&error))
+                self.progress.refuse(no_ranges(&error))
             }
             other => other.map_err(convert)?,
         }
@@ -112,7 +112,7 @@ impl Session for HipSession {
     }
 }
 
-fn no_ranges(why: &roctracer::Error) -> String {
+fn no_ranges(why: impl std::fmt::Display) -> String {
     format!("ROCTX ranges were not recorded: {why}")
 }
 

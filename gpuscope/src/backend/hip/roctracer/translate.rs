@@ -6,7 +6,8 @@ use crate::backend::hip::tracer::names;
 use crate::backend::hip::tracer::output::{MemoryCall, Output};
 use crate::trace::emitter::functions::Role;
 use crate::trace::emitter::{REMEMBERED_CALLS, recent::Recent};
-use crate::trace::{Event, Kind, Place, Queue};
+use crate::trace::{Calls, Event, Kind, Place, Queue};
+use gpu_load_support::first_loaded;
 use roctracer::activity::{Arguments, Batch, Call, Handler, Record, Statistics, Times, Work};
 
 /// What a call asked for.
@@ -87,7 +88,8 @@ impl Translator {
             (self.output.functions.get(call.function().id).0, call.thread_id().unwrap_or(0));
         let (is_graph, copy) = (name == names::LAUNCH_GRAPH, Asked::of(call));
         let stream = self.streams.name(call.stream(), thread, is_graph);
-        let owes_work = is_graph || copy.needs_device();
+        let is_fill = call.bytes().is_some() && name.starts_with(names::FILL);
+        let owes_work = is_graph || is_fill || copy.needs_device();
         self.requests.insert(call.correlation_id(), Request { stream, copy, owes_work });
         if name == names::DESTROY_STREAM {
             self.streams.release_handle(call.stream());
@@ -125,6 +127,11 @@ impl Handler for Translator {
     }
 
     fn end(&mut self, statistics: Statistics, failure: Option<&roctracer::Error>) {
+        const SDK_ROCTX: &str = "librocprofiler-sdk-roctx.so";
+        if self.output.shown_calls != Calls::None && first_loaded(SDK_ROCTX).is_some() {
+            let why = format!("roctracer cannot hear {SDK_ROCTX}, which the program has loaded");
+            self.output.progress.refuse(super::no_ranges(why));
+        }
         self.output.end(statistics, failure.map(ToString::to_string));
     }
 }

@@ -4,13 +4,15 @@ use crate::trace::emitter::functions::Role;
 use gpu_trace_support::hip::{Memory, manages_memory};
 
 pub(crate) const LAUNCH_GRAPH: &str = "hipGraphLaunch";
+/// How the name of every function that fills memory starts.
+pub(crate) const FILL: &str = "hipMemset";
 pub(crate) const DESTROY_STREAM: &str = "hipStreamDestroy";
 /// The functions that can destroy a queue, and so renumber the others.
 pub(crate) const DESTROY_QUEUES: [&str; 3] =
     [DESTROY_STREAM, "hipGraphExecDestroy", "hipDeviceReset"];
 
 pub(crate) fn role(name: &str) -> Role {
-    if ["hipMemcpy", "hipMemset", "hipDrvMemcpy"].iter().any(|it| name.starts_with(it)) {
+    if ["hipMemcpy", FILL, "hipDrvMemcpy"].iter().any(|it| name.starts_with(it)) {
         Role::Submits
     } else if name.starts_with("hipStreamBeginCapture") {
         Role::BeginsCapture

@@ -7,13 +7,13 @@ use crate::trace::emitter::memory::{Block, Change};
 use crate::trace::survey::Survey;
 use crate::trace::{Annotation, Calls, Kind, Options, Place, Sink, TracedDevice};
 use gpu_trace_support::hip::AllocationKind;
-use gpu_trace_support::{Statistics, Times};
+use gpu_trace_support::{Statistics, Times, lock};
 use roctracer::AgentId;
 use serde_json::json;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 /// What a session shares with its handler.
 #[derive(Default)]
@@ -22,8 +22,14 @@ pub(crate) struct Progress {
     pub(crate) awaits_work: AtomicBool,
     /// Whether some work that must come had not.
     pub(crate) is_owed_work: AtomicBool,
-    /// Why a kind of record is missing, which the rest can do without.
-    pub(crate) refusal: OnceLock<String>,
+    refusals: Mutex<BTreeSet<String>>,
+}
+
+impl Progress {
+    /// Notes why a kind of record is missing. The session goes on, and ends as incomplete.
+    pub(crate) fn refuse(&self, why: impl Into<String>) {
+        lock(&self.refusals).insert(why.into());
+    }
 }
 
 /// An allocation or a free.
@@ -42,7 +48,7 @@ pub(crate) struct Output {
     /// By the tracer's number.
     pub(crate) functions: Functions<u32>,
     pub(crate) progress: Arc<Progress>,
-    shown_calls: Calls,
+    pub(crate) shown_calls: Calls,
     index_of_agent: BTreeMap<AgentId, u32>,
 }
 
@@ -159,11 +165,12 @@ impl Output {
 
     pub(crate) fn end(&mut self, statistics: Statistics, failure: Option<String>) {
         self.emitter.finish(statistics.dropped);
-        let reason = failure.or_else(|| match statistics.damaged_buffers {
-            0 => self.progress.refusal.get().cloned(),
-            buffers => Some(format!("{buffers} buffers were unreadable")),
-        });
-        let reason = reason.map(|it| format!("{it} ({})", self.emitter.survey.description));
+        let damaged = statistics.damaged_buffers;
+        let damage = (damaged > 0).then(|| format!("{damaged} buffers were unreadable"));
+        let refusals = std::mem::take(&mut *lock(&self.progress.refusals));
+        let reasons = Vec::from_iter(failure.into_iter().chain(damage).chain(refusals));
+        let reason = (!reasons.is_empty())
+            .then(|| format!("{} ({})", reasons.join("; "), self.emitter.survey.description));
         self.emitter.sink.end(reason.as_deref());
     }
 }
