@@ -50,6 +50,9 @@ pub(crate) struct DiffArgs {
     /// Let the time of ranges on the host fail the check too
     #[arg(long, requires = "fail_above")]
     include_host: bool,
+    /// Let the check pass on a trace that is marked incomplete
+    #[arg(long, requires = "fail_above")]
+    allow_incomplete: bool,
     /// Print CSV, with every row and whole names
     #[arg(long, conflicts_with = "json")]
     csv: bool,
@@ -130,7 +133,7 @@ pub(crate) fn diff(args: &DiffArgs) -> io::Result<ExitCode> {
         Err(why) => return Ok(refuse(why)),
     };
     let diff = Diff::new(&before, &after);
-    let check = |limit| Check::new([&before, &after], &diff, limit, args.include_host);
+    let check = |limit| Check::new([&before, &after], &diff, limit, args);
     let outcome = args.fail_above.map(check);
     // A reader that stops early must not turn a failed check into a passed one.
     match print_diff(&diff, &outcome, args) {

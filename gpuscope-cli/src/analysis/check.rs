@@ -1,5 +1,6 @@
 //! The check of `diff --fail-above`, which the JSON, the messages and the exit status all report.
 
+use super::DiffArgs;
 use crate::terminal::say;
 use gpuscope::trace::analysis::{Change, Diff, Report};
 use serde::Serialize;
@@ -18,7 +19,7 @@ impl<'a> Check<'a> {
         runs: [&Report; 2],
         diff: &'a Diff,
         limit_percent: f64,
-        include_host: bool,
+        &DiffArgs { include_host, allow_incomplete, .. }: &DiffArgs,
     ) -> Result<Self, String> {
         for report in runs {
             let file = report.files.iter().find(|it| it.cut_off).unwrap_or(&report.files[0]);
@@ -29,7 +30,15 @@ impl<'a> Check<'a> {
         }
         let on_host = diff.host_regressions(limit_percent).filter(|_| include_host);
         let regressions = diff.regressions(limit_percent).chain(on_host).collect();
-        Ok(Self { diff, limit_percent, regressions })
+        let check = Self { diff, limit_percent, regressions };
+        // What is missing could hide a regression.
+        let mut files = runs.into_iter().flat_map(|it| &it.files);
+        match files.find(|it| !it.incomplete.is_empty()) {
+            Some(file) if check.has_passed() && !allow_incomplete => Err(format!(
+                "cannot check --fail-above: {file} is incomplete; --allow-incomplete accepts that"
+            )),
+            _ => Ok(check),
+        }
     }
 
     fn has_passed(&self) -> bool {

@@ -82,12 +82,18 @@ fn variants() -> tempfile::TempDir {
     let whole = fs::read_to_string(samples().join("t.json")).unwrap();
     let slow = whole.replace(r#""dur":5.000"#, r#""dur":7.500"#);
     let stalled = whole.replace(r#""dur":100.000"#, r#""dur":300.000"#);
+    let lossy = |text: &str| {
+        let text = text.replace(r#""complete": true"#, r#""complete": false"#);
+        text.replace(r#""incomplete": []"#, r#""incomplete": ["a process crashed"]"#)
+    };
     for (name, text) in [
         ("whole", &*whole),
         ("copy", &whole),
         ("slow", &slow),
         ("slow-copy", &slow),
         ("stalled", &stalled),
+        ("lossy", &lossy(&whole)),
+        ("slow-lossy", &lossy(&slow)),
         ("cut", &whole[..2500]),
         ("none", "[]"),
     ] {
@@ -115,6 +121,10 @@ fn a_check_fails_on_a_slowdown_and_refuses_a_trace_that_cannot_show_one() {
         ("diff whole cut --fail-above 5", 2, "gone", "cannot check --fail-above: cut is cut off"),
         ("diff whole copy --after slow slow-copy --fail-above 20", 1, "scale       6", "above 20%"),
         ("diff whole --after whole cut --fail-above 5", 2, "scale", "above: cut is cut off"),
+        ("diff whole lossy --fail-above 5", 2, "the same", "above: lossy is incomplete; --allow"),
+        ("diff lossy whole --fail-above 5", 2, "the same", "above: lossy is incomplete; --allow"),
+        ("diff whole lossy --fail-above 5 --allow-incomplete", 0, "the same", "a process crashed"),
+        ("diff whole slow-lossy --fail-above 45", 1, kernel, "above 45%"),
         ("diff whole none --fail-above 5", 2, "gone", "none has no device time"),
         ("report cut", 0, "scale", "cut is cut off"),
     ] {
