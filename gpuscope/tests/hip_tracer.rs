@@ -323,6 +323,22 @@ fn an_old_roctx_costs_only_the_ranges() {
 }
 
 #[test]
+fn a_roctx_that_is_loaded_late_makes_only_that_session_incomplete() {
+    let check = || {
+        let program = || {
+            let roctx = Roctx::load(&[]);
+            roctx.push(c"step");
+            roctx.pop();
+        };
+        let [late, next] = [trace(program), trace(program)];
+        assert!(late.incomplete.unwrap().contains("libroctx64.so was loaded after tracing began"));
+        assert_eq!((next.named("step").kind, next.incomplete), (Kind::Range, None));
+    };
+    on_mocks(&[], |_| check());
+    on_rocm(Rocm::NEW, &[], |_| check());
+}
+
+#[test]
 fn a_forked_child_neither_hangs_nor_touches_the_parents_trace() {
     on_mocks(&[], |mock| {
         let mut session = Some(counting());

@@ -6,6 +6,7 @@ use crate::trace::emitter::functions::{Functions, Role};
 use crate::trace::emitter::memory::{Block, Change};
 use crate::trace::survey::Survey;
 use crate::trace::{Annotation, Calls, Kind, Options, Place, Sink, TracedDevice};
+use gpu_load_support::first_loaded;
 use gpu_trace_support::hip::AllocationKind;
 use gpu_trace_support::{Statistics, Times, lock};
 use roctracer::AgentId;
@@ -14,6 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+
+const OLDER_ROCTX: &str = "libroctx64.so";
 
 /// What a session shares with its handler.
 #[derive(Default)]
@@ -50,6 +53,8 @@ pub(crate) struct Output {
     pub(crate) progress: Arc<Progress>,
     pub(crate) shown_calls: Calls,
     index_of_agent: BTreeMap<AgentId, u32>,
+    /// Whether [`OLDER_ROCTX`] was loaded at the start. A later one is heard only from the next flush.
+    had_roctx: bool,
 }
 
 impl Output {
@@ -61,7 +66,8 @@ impl Output {
     ) -> Self {
         let (emitter, (progress, index_of_agent)) =
             (Emitter::new(survey, options, sink), Default::default());
-        Self { emitter, functions, progress, shown_calls: options.calls, index_of_agent }
+        let (shown_calls, had_roctx) = (options.calls, first_loaded(OLDER_ROCTX).is_some());
+        Self { emitter, functions, progress, shown_calls, index_of_agent, had_roctx }
     }
 
     #[inline]
@@ -165,6 +171,13 @@ impl Output {
 
     pub(crate) fn end(&mut self, statistics: Statistics, failure: Option<String>) {
         self.emitter.finish(statistics.dropped);
+        if self.shown_calls != Calls::None && !self.had_roctx && first_loaded(OLDER_ROCTX).is_some()
+        {
+            self.progress.refuse(format!(
+                "ROCTX ranges were not recorded from the start: {OLDER_ROCTX} was loaded after \
+                 tracing began; load it earlier, as LD_PRELOAD does"
+            ));
+        }
         let damaged = statistics.damaged_buffers;
         let damage = (damaged > 0).then(|| format!("{damaged} buffers were unreadable"));
         let refusals = std::mem::take(&mut *lock(&self.progress.refusals));
