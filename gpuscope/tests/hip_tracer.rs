@@ -265,6 +265,19 @@ fn kernels_that_never_arrive_are_untimed_and_a_graph_does_not_hide_them() {
 }
 
 #[test]
+fn a_window_whose_work_is_held_back_gives_the_cure() {
+    on_mocks(&["HOLDS_BACK"], |mock| {
+        let (sender, trace) = channel();
+        let sink = Box::new(Keeper(Trace::default(), sender));
+        let session = tracer().wait_for_devices(false).start(&Options::default(), sink).unwrap();
+        mock.launch(c"k", 1);
+        session.stop_after_work(Duration::ZERO).unwrap();
+        let trace = trace.recv().unwrap();
+        assert_eq!((trace.untimed(), trace.warnings.contains("synchronise before")), (1, true));
+    });
+}
+
+#[test]
 fn a_pinned_copy_gets_its_size_from_its_call_and_is_missed_if_it_never_arrives() {
     on_mocks(&["HOLDS_BACK"], |mock| {
         let trace = trace(|| mock.upload_pinned(1 << 20));

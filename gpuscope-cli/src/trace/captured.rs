@@ -120,7 +120,7 @@ impl<'a> Captured<'a> {
             _ if !self.has_seen_gpu => "the command used no GPU that gpuscope saw".to_owned(),
             Some(Trigger::ProfilerApi) => "no call of cudaProfilerStart was heard".to_owned(),
             Some(Trigger::Range(name)) => {
-                format!("no process that used a GPU had a range named exactly {name:?}")
+                format!("no range named exactly {name:?} was heard from a process that used a GPU")
             }
         }
     }

@@ -422,6 +422,17 @@ fn rocprofiler_sdk_follows_a_range_of_either_roctx() {
     }
 }
 
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_range_that_only_the_sdk_could_hear_is_reported_with_why_the_sdk_is_not_used() {
+    let mut program = on_mock_sdk("launch:1:x push:r launch:1:a pop");
+    program.env("ROCTRACER_LIBRARY", amd::roctracer_mock(&[])).env("MOCK_IN_WSL", "1");
+    let (bench, messages) = run_around("range:r", &program);
+    let reported = messages.lines().find(|it| it.contains("own ROCTX cannot open a window"));
+    assert!(reported.is_some_and(|it| it.contains("kernel driver")), "{messages}");
+    assert!(windows(&bench).is_empty());
+}
+
 /// Runs a program that must succeed, and gives the messages.
 fn run_around(trigger: &str, program: &Command) -> (Bench, String) {
     let bench = Bench::new();

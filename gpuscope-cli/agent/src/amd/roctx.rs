@@ -20,7 +20,8 @@ thread_local! {
 /// Gives what to tell the user, if ranges cannot be heard.
 pub(super) fn watch(name: String) -> Option<String> {
     NAME.get_or_init(|| name);
-    let watched = match rocprofiler_sdk::joined() {
+    let sdk = rocprofiler_sdk::joined();
+    let watched = match sdk {
         Ok(library) => {
             rocprofiler::activity::watch_ranges(library, hear).map_err(|it| it.to_string())
         }
@@ -28,16 +29,19 @@ pub(super) fn watch(name: String) -> Option<String> {
             .and_then(|library| roctracer::activity::watch_ranges(library, hear))
             .map_err(|it| it.to_string()),
     };
-    match watched {
+    const NOT_LOADED: &str = "the program had not loaded libroctx64 when HIP started";
+    let problem = match watched {
         Ok(true) => None,
-        // The SDK's own ROCTX can still open one, however late it is loaded.
-        Ok(false) => Some(
-            "a range of libroctx64 cannot open a window: \
-             the program had not loaded libroctx64 when HIP started"
-                .to_owned(),
-        ),
+        Ok(false) if sdk.is_ok() => {
+            Some(format!("only rocprofiler-sdk's own ROCTX can open a window: {NOT_LOADED}"))
+        }
+        Ok(false) => Some(format!("a range of libroctx64 cannot open a window: {NOT_LOADED}")),
         Err(why) => Some(format!("a ROCTX range cannot open a window: {why}")),
-    }
+    };
+    let unheard = sdk.err().filter(|_| rocprofiler::hip_registers() == Some(true));
+    let unheard =
+        unheard.map(|why| format!("rocprofiler-sdk's own ROCTX cannot open a window: {why}"));
+    unheard.into_iter().chain(problem).reduce(|first, second| format!("{first}; {second}"))
 }
 
 fn hear(call: RangeCall<'_>) {

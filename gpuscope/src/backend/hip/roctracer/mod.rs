@@ -105,9 +105,16 @@ impl Session for HipSession {
         // Later calls are not recorded, and so owe no work. A failure shows again in the stop.
         let _ = self.session.set_kind(Kind::RUNTIME, false);
         let Self { session, progress, .. } = &mut *self;
-        wait_until(limit, || {
+        let has_all = wait_until(limit, || {
             session.flush().is_err() || !progress.is_owed_work.load(Ordering::Relaxed)
         });
+        if !has_all {
+            self.survey.warn(
+                "HIP can hold work's records back from roctracer until the program waits for that \
+                 work, so synchronise before the window closes"
+                    .to_owned(),
+            );
+        }
         self.stop()
     }
 }
