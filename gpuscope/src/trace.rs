@@ -70,6 +70,8 @@ pub use tracer::{Error, ErrorKind, Session, Tracer};
 ///
 /// HIP may set variables as it starts, and its tracer starts it in the background.
 /// So [list the devices](crate::Registry::discover) before starting these or any other threads.
+/// Listing starts HIP, after which rocprofiler-sdk takes no tool. So to trace AMD's GPUs, call
+/// `HipTracer::new().prepared()` even before that.
 pub fn tracers() -> Vec<Box<dyn Tracer>> {
     crate::backend::BACKENDS.iter().filter_map(|backend| backend.tracer).map(|new| new()).collect()
 }
