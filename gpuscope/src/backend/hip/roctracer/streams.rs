@@ -20,6 +20,14 @@ pub(super) struct Named {
     /// Whether all the call's work runs there. A graph has branches on queues of its own, and a
     /// program can be built so that its default stream is each thread's own.
     is_exact: bool,
+    is_per_thread: bool,
+}
+
+impl Named {
+    /// Whether a stream that the program created rules out the work of that call.
+    fn excludes(self, other: Self) -> bool {
+        self.is_exact && !self.is_per_thread && self.identity != other.identity
+    }
 }
 
 struct Stream {
@@ -55,14 +63,14 @@ impl Streams {
     #[inline]
     pub(super) fn name(&mut self, handle: u64, thread: u32, is_graph: bool) -> Named {
         if matches!(handle, DEFAULT | LEGACY) {
-            return Named { identity: 0, is_exact: false };
+            return Named { identity: 0, is_exact: false, is_per_thread: false };
         }
         let key = (handle, if handle == PER_THREAD { thread } else { 0 });
         let identity = *self.identities.entry(key).or_insert_with(|| {
             self.last_identity += 1;
             self.last_identity
         });
-        Named { identity, is_exact: !is_graph }
+        Named { identity, is_exact: !is_graph, is_per_thread: handle == PER_THREAD }
     }
 
     /// Later calls with this handle name another stream.
@@ -85,7 +93,14 @@ impl Streams {
 
     #[inline]
     pub(super) fn number(&mut self, device: u32, queue: u64, named: Option<Named>) -> u64 {
-        let index = self.find(device, queue, named).unwrap_or_else(|| self.add(device));
+        let mut found = self.find(device, queue, named);
+        let owner = found.and_then(|index| self.streams[index].named);
+        // Work that is reported during a destruction has its new place, before that call is seen.
+        if owner.zip(named).is_some_and(|(owner, named)| owner.excludes(named)) {
+            self.note_destroyed(None);
+            found = self.find(device, queue, named);
+        }
+        let index = found.unwrap_or_else(|| self.add(device));
         if self.streams[index].queue != Some(queue) {
             self.note_move(index, queue);
         }
@@ -103,11 +118,11 @@ impl Streams {
         let here = || all().filter(|(_, it)| it.queue == Some(queue));
         let in_place = || here().find(|(_, it)| it.is_in_place);
         let found = match named {
-            Some(Named { identity, is_exact: true }) => {
+            Some(Named { identity, is_exact: true, .. }) => {
                 let known = all().find(|(_, it)| it.is_exact() && it.is_named(identity));
                 known.or_else(|| in_place().filter(|(_, it)| !it.is_exact()))
             }
-            Some(Named { identity, is_exact: false }) => in_place().or_else(|| {
+            Some(Named { identity, is_exact: false, .. }) => in_place().or_else(|| {
                 let moved = all().filter(|(_, it)| !it.is_in_place && it.is_named(identity));
                 moved.min_by_key(|(_, it)| it.queue.map_or(u64::MAX, |it| it.abs_diff(queue)))
             }),
@@ -195,6 +210,16 @@ mod tests {
         device.0.push(64);
         assert_eq!([128, 192, 64].map(|it| device.run(it, false)), [2, 3, 4]);
         assert_eq!(device.run(64, true), 4);
+    }
+
+    #[test]
+    fn the_default_streams_work_that_is_reported_during_a_destruction_stays_on_it() {
+        let mut device = Device(vec![64, 128, DEFAULT], Streams::default());
+        assert_eq!([64, 128, DEFAULT].map(|it| device.run(it, true)), [1, 2, 3]);
+        device.0.remove(0);
+        assert_eq!(device.run(DEFAULT, true), 3);
+        device.destroy(64);
+        assert_eq!([DEFAULT, 128, DEFAULT].map(|it| device.run(it, true)), [3, 2, 3]);
     }
 
     #[test]
