@@ -532,6 +532,14 @@ fn the_sdk_misses_no_call_of_which_any_work_never_arrives() {
 }
 
 #[test]
+fn the_sdk_does_not_miss_a_copy_that_the_host_makes() {
+    on_rocm(Rocm::NEW, &[("MOCK_MANAGED_MEMORY", "1")], |mock| {
+        let trace = trace(|| mock.upload(4096));
+        assert_eq!((trace.untimed(), trace.names), (0, vec!["hipMemcpy".to_owned()]));
+    });
+}
+
+#[test]
 fn a_window_waits_for_all_of_a_graphs_kernels() {
     on_rocm(Rocm::NEW, &[("MOCK_PROMPT_RECORDS", "1"), ("MOCK_MISSED_FLUSHES", "30")], |mock| {
         let (sender, trace) = channel();

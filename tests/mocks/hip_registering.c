@@ -81,6 +81,7 @@ static uint64_t kernel_named(const char *name) {
 }
 
 // Fills and small copies are kernels, and an unaligned fill is two. A large copy goes in parts.
+// With MOCK_MANAGED_MEMORY the host makes each copy, as it does between that and pageable memory.
 static void submit_to_sdk(const activity_record_t *work, int gpu) {
     enum { LARGEST_SMALL_COPY = 2048, LARGEST_PART = 32 << 20 };
     uint64_t duration = work->end_ns - work->begin_ns;
@@ -93,6 +94,8 @@ static void submit_to_sdk(const activity_record_t *work, int gpu) {
         for (int part = 0; part <= bytes % 2; part++) {
             hsa_table.dispatch(gpu, kernel_named("__amd_rocclr_fillBufferAligned"), duration);
         }
+    } else if (getenv("MOCK_MANAGED_MEMORY")) {
+        return;
     } else if (bytes <= LARGEST_SMALL_COPY) {
         hsa_table.dispatch(gpu, kernel_named("__amd_rocclr_copyBuffer"), duration);
     } else {

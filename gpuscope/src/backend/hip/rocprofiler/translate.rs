@@ -24,8 +24,6 @@ struct Request {
     bytes_left: Option<u64>,
     /// A copy's source and destination.
     sides: Option<(Memory, Memory)>,
-    /// Whether some work must come, even if the SDK saw none being queued.
-    owes_work: bool,
     /// How many kernels and copies the call queued. It is known once the call has returned.
     submitted: Option<u32>,
     reported: u32,
@@ -177,14 +175,10 @@ impl Translator {
         if name == names::DESTROY_STREAM {
             return call.stream().into_iter().for_each(|handle| self.streams.destroy(handle));
         }
-        let sides = call.source().zip(call.destination());
-        // HIP copies between host buffers itself, with no record.
-        let needs_device = call.bytes().is_some() && sides != Some((Memory::Host, Memory::Host));
         let request = Request {
             stream: call.stream().map(|handle| self.streams.name(handle, call.thread_id())),
             bytes_left: call.bytes(),
-            sides,
-            owes_work: name.starts_with(names::LAUNCH_GRAPH) || (needs_device && sides.is_some()),
+            sides: call.source().zip(call.destination()),
             ..Request::default()
         };
         HAS_HEARD_HIP.store(true, Relaxed);
@@ -206,7 +200,8 @@ impl Translator {
         let (request, submitted) = (self.requests.get(id), call.submissions());
         // A capture ends even if its last call fails.
         if call.result().is_none_or(|it| it == 0) || role == Role::EndsCapture {
-            let owes_work = request.is_some_and(|it| it.owes_work || submitted > 0);
+            // The host makes some copies and fills itself, as it does those of managed memory.
+            let owes_work = request.is_some() && submitted > 0;
             let is_capture = matches!(role, Role::BeginsCapture | Role::EndsCapture);
             let role = if owes_work && !is_capture { Role::Launches } else { role };
             self.output.emitter.balance.note_call(role, id);
