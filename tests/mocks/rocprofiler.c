@@ -283,11 +283,17 @@ static void mark(uint32_t function, const char *message, uint64_t id) {
 
 // Only the contexts that are started now ever hear of the kernel's name. Tests call it too.
 void mock_change_symbol(uint64_t kernel, const char *name, uint32_t phase) {
-    enum { KERNEL_SYMBOL = 2 };
+    enum { KERNEL_SYMBOL = 2, HOST_SYMBOL };
     Symbol symbol = {.size = sizeof symbol, .kernel = kernel};
     symbol.name = name, symbol.scalar_registers = 16, symbol.vector_registers = 24, symbol.accumulators = 8;
     Heard heard;
     begin(&heard, CODE_OBJECT, KERNEL_SYMBOL, &symbol, phase);
+    if (MAJOR > 0 && phase == ENTER) {
+        // The same contexts hear of the host function too, whether or not they asked to.
+        HostSymbol host = {sizeof host, .id = kernel, .kernel = kernel, .code_object = 1};
+        heard.notice.operation = HOST_SYMBOL, heard.notice.payload = &host;
+        tell(&heard, phase);
+    }
 }
 
 static uint64_t load_kernel(const char *name) {

@@ -81,6 +81,10 @@ typedef union {
     FIELD(56, uint32_t scalar_registers; uint32_t vector_registers; uint32_t accumulators);
 } Symbol;
 
+typedef struct {
+    uint64_t size, id, kernel, code_object, rest[11];
+} HostSymbol;
+
 typedef union {
     char whole[AGENT_BYTES];
     struct { uint64_t size, id; uint32_t type; };

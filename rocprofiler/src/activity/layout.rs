@@ -30,7 +30,8 @@ pub(super) trait Callback {
     /// `kept` is 0 at the start of a call, and holds its value until the call's end.
     ///
     /// # Safety
-    /// The notice is the SDK's, from the service that the callback was made for.
+    /// The notice is the SDK's, from the service that the callback was made for. Its operation can
+    /// be one that was not asked for.
     unsafe fn handle(notice: Notice, kept: &mut u64);
 }
 

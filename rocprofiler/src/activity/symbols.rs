@@ -2,7 +2,10 @@
 
 use super::layout::{Callback, Notice};
 use super::queue::SESSION;
-use crate::sys::rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t as RawSymbol;
+use crate::sys::{
+    ROCPROFILER_CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER,
+    rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t as RawSymbol,
+};
 use gpu_trace_support::lock;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
@@ -44,8 +47,17 @@ impl Symbols {
 
 pub(super) struct SymbolChanges;
 
+impl SymbolChanges {
+    pub(super) const OPERATION: i32 =
+        ROCPROFILER_CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER.cast_signed();
+}
+
 impl Callback for SymbolChanges {
     unsafe fn handle(notice: Notice, _: &mut u64) {
+        // The SDK also tells of each kernel's host function, unasked and in another structure.
+        if notice.operation != Self::OPERATION {
+            return;
+        }
         // SAFETY: every version starts with its size.
         if unsafe { notice.payload.cast::<u64>().read() } < COMMON_BYTES as u64 {
             return;

@@ -74,7 +74,7 @@ impl Tool {
         // It is never stopped, since a context hears only of the kernels that load while it runs.
         let symbols = listening.context::<SymbolChanges>(
             sys::ROCPROFILER_CALLBACK_TRACING_CODE_OBJECT,
-            &[sys::ROCPROFILER_CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER.cast_signed()],
+            &[SymbolChanges::OPERATION],
         )?;
         // SAFETY: it takes no pointer.
         unsafe { call!(library, written_functions.rocprofiler_start_context(symbols)) }?;
