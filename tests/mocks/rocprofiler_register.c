@@ -1,5 +1,6 @@
 // A rocprofiler-register. Like the real one, it passes a runtime's table to the SDK only if there is a
 // tool by then, and aborts if there is a tool and no SDK. With BEFORE_7 it keeps no list of tables.
+// MOCK_REGISTER_IS_BUSY refuses every other call, as the real one does while another thread is inside.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -9,7 +10,7 @@
 
 #include "rocprofiler_tables.h"
 
-enum { SUCCESS, NO_TOOLS };
+enum { SUCCESS, NO_TOOLS, BUSY };
 
 typedef int SetTable(const char *, uint64_t, uint64_t, void **, uint64_t);
 typedef struct {
@@ -50,6 +51,8 @@ int rocprofiler_register_library_api_table(const char *runtime, uint32_t (*versi
     if (is_set("ROCPROFILER_REGISTER_ENABLED") && !atoi(getenv("ROCPROFILER_REGISTER_ENABLED"))) {
         return NO_TOOLS;
     }
+    static _Atomic int calls;
+    if (is_set("MOCK_REGISTER_IS_BUSY") && calls++ % 2) return BUSY;
     Registration it = {sizeof it, runtime, *tables};
     int status = pass_on(&it);
     registrations[count] = it;

@@ -11,8 +11,11 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
-enum { REGISTER_NO_TOOLS = 1, SDK_ERROR = 1 };
+enum { REGISTER_NO_TOOLS = 1, REGISTER_BUSY = 2, SDK_ERROR = 1 };
 
 // A thread that comes meanwhile makes the offer too. If it went on, its runtime would find no tool, and if
 // it waited, it might be holding the dynamic linker's lock.
@@ -46,13 +49,20 @@ EXPORT int rocprofiler_register_library_api_table(const char *runtime, void *imp
     int (*real)(const char *, void *, uint32_t, void **, uint64_t, void *) =
         bind_hidden_function(&known, "rocprofiler_register_library_api_table");
     if (!real) return REGISTER_NO_TOOLS;
+    bool is_needed = strcmp(runtime, "hip_compiler");
     if (has_other_tool()) {
         offer_tool(false);
-    } else if (strcmp(runtime, "hip_compiler")) {
+    } else if (is_needed) {
         // OpenCL, OpenMP and MPI start HSA too.
         offer_tool(!strcmp(runtime, "hsa"));
     }
-    int status = real(runtime, import, version, tables, count, id);
+    // A table is refused while another thread's is starting the SDK, and no runtime tries again. The wait
+    // is bounded, since that thread may need a lock that this one holds.
+    const struct timespec millisecond = {0, 1000 * 1000};
+    int status, tries_left = is_needed ? LONGEST_WAIT_SECONDS * 1000 : 0;
+    while ((status = real(runtime, import, version, tables, count, id)) == REGISTER_BUSY && tries_left--) {
+        syscall(SYS_nanosleep, &millisecond, NULL);
+    }
     if (!status && !strcmp(runtime, "hip")) {
         void (*attach)(void) = agent_function("gpuscope_attach_rocprofiler", true);
         if (attach) attach();

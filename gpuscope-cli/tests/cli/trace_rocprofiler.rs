@@ -178,6 +178,15 @@ fn hip_is_traced_if_it_starts_while_another_threads_range_is_finding_the_sdk() {
     }
 }
 
+#[test]
+fn a_runtime_that_finds_another_thread_registering_is_traced() {
+    let bench = Bench::new();
+    let mut command = tracing(&bench, Rocm::NEW, &[], "count push:step launch:1:k pop");
+    let (_, messages, trace) = run(&bench, command.env("MOCK_REGISTER_IS_BUSY", "1"));
+    assert_eq!(kernels_and_completeness(&trace), (1, true), "{messages}");
+    assert_eq!(names(&trace, "user_annotation"), json!(["step"]));
+}
+
 fn runs_with_no_sdk(rocm: Rocm) {
     let (bench, rocm) = (Bench::new(), Rocm { has_sdk: false, ..rocm });
     let steps = "launch:1:k lacks:rocprofiler_configure lacks:rocprofiler_force_configure";
