@@ -27,7 +27,7 @@
 //!
 //! # What is tested
 //!
-//! No binary of the SDK is packaged. The tests run a mock that keeps the rules of the SDK's source,
+//! Debian, conda-forge and PyPI lack the SDK. The tests run a mock that keeps the rules of the SDK's source,
 //! in the layouts of 0.4 and of 1.x, and the real rocprofiler-register. Outside the tests, the crate
 //! was checked on a build of SDK 1.0's source, with HIP 7.2 over a mock kernel driver. Nothing has
 //! run on an AMD GPU.

@@ -9,6 +9,7 @@
 //   MOCK_PROMPT_RECORDS   how many of the first records of work miss none
 //   MOCK_COPY_IS_REFUSED  copies stay pending. In place of the real wait of 30 s at exit, the process
 //                         then ends with status 30, as if it had been killed meanwhile.
+//   MOCK_HIDES_QUEUES     a forked child lacks its queues' memory, and so dies in the exit hook
 //   MOCK_HIP_RACES        another thread starts HIP while the version is first asked for
 //   MOCK_IS_BUSY          a kernel is launched just after each context starts or stops
 //   MOCK_REFUSES          "not implemented" is the answer for the callback service of this number
@@ -227,6 +228,7 @@ typedef struct {
 
 static _Atomic uint64_t last_correlation, last_kernel;
 static _Atomic bool has_pending_copy;
+static _Atomic pid_t owner_of_queues;
 static _Thread_local Heard call;
 static _Thread_local HipPayload call_payload;
 
@@ -298,6 +300,7 @@ void mock_change_symbol(uint64_t kernel, const char *name, uint32_t phase) {
 
 static uint64_t load_kernel(const char *name) {
     uint64_t kernel = ++last_kernel;
+    if (kernel == 1 && getenv("MOCK_HIDES_QUEUES")) owner_of_queues = getpid();
     mock_change_symbol(kernel, name, ENTER);
     return kernel;
 }
@@ -391,6 +394,7 @@ static void find_tools(void) {
 // It runs in a forked child too, whose buffers still hold its parent's records.
 static void finalize(void) {
     end_state = -1;
+    if (owner_of_queues && owner_of_queues != getpid()) die("a forked child lacks its queues' memory");
     if (has_pending_copy) syscall(SYS_exit_group, 30);
     for (uint64_t kernel = 1; kernel <= last_kernel; kernel++) mock_change_symbol(kernel, NULL, EXIT);
     for (int id = 1; id <= context_count; id++) contexts[id].is_started = false;

@@ -133,7 +133,8 @@ fn the_trace_is_complete_however_the_program_ends_and_the_status_is_its_own() {
             .args(["-c", "ulimit -c 0; exec \"$@\"", "-"])
             .arg(program())
             .args(["launch:3:k", ending]);
-        let done = around(&bench, &[], traced.env("MOCK_MISSED_FLUSHES", "1")).output().unwrap();
+        traced.env("MOCK_MISSED_FLUSHES", "1").env("MOCK_HIDES_QUEUES", "1");
+        let done = around(&bench, &[], &traced).output().unwrap();
         assert_eq!(done.status.into_raw() & !0x80, status, "{done:?}");
         assert_eq!(kernels_and_completeness(&bench.load("trace.json")), (3, true), "{done:?}");
     }

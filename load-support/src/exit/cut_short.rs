@@ -25,8 +25,8 @@ pub(super) fn skip_remaining_hooks() {
 }
 
 /// Makes a forked child skip the exit hooks that exist now, unless the
-/// [guards are off](crate::disable_process_guards). It is for a library whose hook waits for a
-/// thread, which a child does not have.
+/// [guards are off](crate::disable_process_guards). It is for a library whose hook needs a
+/// thread or a mapping that a child does not have.
 ///
 /// # Safety
 ///

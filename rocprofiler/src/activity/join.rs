@@ -25,6 +25,8 @@ impl Library {
     /// It has these effects on the whole process:
     ///
     /// - The SDK starts a thread, and registers an exit hook that waits for running kernels.
+    ///   That hook can crash a child that is forked once HIP is in use, so end such a child with
+    ///   `_exit` or `exec`.
     /// - Every call to HIP goes through the SDK, which adds a little time even between sessions.
     /// - A tool that is loaded later, such as PyTorch's profiler, may be refused.
     /// - The SDK sets `ROCPROFILER_REGISTER_FORCE_LOAD=1`. Before glibc 2.41 that can crash a thread

@@ -41,6 +41,17 @@ unsafe extern "C" fn gpuscope_configure_rocprofiler(
     unsafe { library.configure(client) }
 }
 
+/// Called once HSA has given its functions to the SDK. From then on there can be queues, whose memory
+/// a forked child does not inherit, and which the SDK's exit hook reads. Untraced, there is no such hook.
+#[unsafe(no_mangle)]
+extern "C" fn gpuscope_guard_rocprofiler_children() {
+    #[cfg(target_env = "gnu")]
+    if joined().is_ok() {
+        // SAFETY: the shim never unloads the agent.
+        unsafe { gpu_load_support::exit::end_forked_children_here() };
+    }
+}
+
 /// The SDK that has taken the agent as a tool, or why none has.
 pub(super) fn joined() -> Result<Library, String> {
     const NOT_PRELOADED: &str = "the agent joins it only through the preloaded shim, which \
