@@ -7,6 +7,7 @@
 //   fork                        makes a child that exits at once
 //   worker:SIGNAL ... done      a forked child takes these steps. The signal, unless 0, then ends it.
 //   block:SIGNAL, sigwait:SIGNAL
+//   raise_here:SIGNAL           sends it to this thread alone, so that no library's thread takes it
 //   descriptors                 prints the open ones
 //   reuse                       closes all but the standard ones, and opens a pipe on every number
 //   untouched                   exits with 97 unless that pipe is still open and empty
@@ -114,6 +115,8 @@ int main(int count, char **steps) {
             _exit(number);
         } else if (sscanf(*steps, "raise:%d", &number) == 1) {
             kill(getpid(), number);
+        } else if (sscanf(*steps, "raise_here:%d", &number) == 1) {
+            raise(number);
         } else if (sscanf(*steps, "tick:%d", &number) == 1) {
             while (number--) tick();
         } else if (sscanf(*steps, "worker:%d", &number) == 1) {

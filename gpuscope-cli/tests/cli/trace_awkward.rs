@@ -47,7 +47,7 @@ fn a_process_that_survives_a_fatal_signal_is_reported() {
     assert!(found == (1, false) && messages.contains("went on untraced"), "{messages}");
     // The signal comes before the window.
     let (status, found, messages) =
-        outcome("trace --delay 2.5 -- app init block:15 raise:15 sleep:3000 launch:3:k");
+        outcome("trace --delay 2.5 -- app init block:15 raise_here:15 sleep:3000 launch:3:k");
     assert_eq!((status.code(), found), (Some(0), (0, false)), "{messages}");
 }
 

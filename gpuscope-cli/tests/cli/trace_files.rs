@@ -133,11 +133,13 @@ fn a_killed_command_leaves_neither_an_earlier_trace_nor_a_lock() {
 
 #[test]
 fn a_window_is_finished_on_disk_while_the_job_goes_on() {
+    // The job must start within the window. Under qemu that takes seconds.
+    let seconds = if cfg!(target_arch = "x86_64") { 3 } else { 15 };
     for (before, verdict) in [("", "\"complete\": true"), ("$G trace -d $APP init >&2;", "nested")]
     {
         let bench = Bench::new();
         let job = format!("sh -c '{before} $APP init launch:2:k say wait'");
-        let mut gpuscope = start(&bench, &format!("exec $G trace --duration 3 {job}"));
+        let mut gpuscope = start(&bench, &format!("exec $G trace --duration {seconds} {job}"));
         wait_for_text(&bench, "trace.json", verdict);
         let _keeps_the_program_alive = gpuscope.stdin.take();
         gpuscope.kill().unwrap();
