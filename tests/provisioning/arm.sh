@@ -4,9 +4,11 @@
 only_by_name=true
 
 fetch() {
-  debian bookworm {binutils,cpp-12,gcc-12}-aarch64-linux-gnu qemu-user-static \
+  debian bookworm {binutils,cpp-12,gcc-12}-aarch64-linux-gnu \
     {libc6,libc6-dev,libgcc-s1,libgcc-12-dev,libstdc++6,linux-libc-dev}-arm64-cross
-  mv usr/bin/qemu-aarch64-static qemu
+  # It is a static program. Bookworm's lacks the terminal call TCGETS2, and forgets ignored signals.
+  debian trixie qemu-user
+  mv usr/bin/qemu-aarch64 qemu
   rm -r usr/bin/qemu-* usr/share
 
   # The compiler was built to be installed, so it has to be told where its files are.

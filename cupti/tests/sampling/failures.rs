@@ -110,7 +110,6 @@ fn the_host_library_is_found_beside_cupti_before_a_toolkits() {
             let mut command = child::command(program);
             // No Python environment or conda prefix of this machine may answer first.
             command.env_clear().env("PATH", "/usr/bin:/bin").envs(variables);
-            command.envs(env::vars_os().filter(|(name, _)| name == "QEMU_LD_PREFIX"));
             command
         };
         child::run(launch, || {

@@ -39,7 +39,8 @@ impl Job {
 
     /// What has arrived. Signals are passed on and delivered lowest first, so the highest comes last.
     fn received(&mut self) -> Vec<String> {
-        let last = libc::SIGRTMAX() - 3;
+        // qemu lacks the four above this one.
+        let last = libc::SIGRTMAX() - 4;
         send(self.id(), last);
         let lines = self.lines.by_ref().map(Result::unwrap);
         lines.take_while(|line| *line != format!("{last}=0")).collect()
@@ -54,16 +55,29 @@ impl Drop for Job {
     }
 }
 
-#[test]
-fn every_signal_arrives_once_whether_sent_to_the_command_or_its_group() {
+/// A processor's faults raise these, but a process can also send them.
+const FAULT_SIGNALS: [i32; 4] = [libc::SIGILL, libc::SIGBUS, libc::SIGFPE, libc::SIGSEGV];
+
+fn assert_each_arrives_once(signals: impl IntoIterator<Item = i32>) {
     let mut job = Job::start("");
-    let ordinary = (1..32).filter(|it| ![SIGKILL, SIGSTOP, SIGTSTP].contains(it));
-    for signal in ordinary.chain([libc::SIGRTMIN() + 2]) {
+    for signal in signals {
         for target in [job.id(), -job.id()] {
             send(target, signal);
             assert_eq!(job.received(), [format!("{signal}=0")], "sent to {target}");
         }
     }
+}
+
+#[test]
+fn every_signal_arrives_once_whether_sent_to_the_command_or_its_group() {
+    let ordinary = (1..32).filter(|it| ![SIGKILL, SIGSTOP, SIGTSTP].contains(it));
+    let ordinary = ordinary.filter(|it| !FAULT_SIGNALS.contains(it));
+    assert_each_arrives_once(ordinary.chain([libc::SIGRTMIN() + 2]));
+}
+
+#[test]
+fn a_fault_signal_that_a_process_sends_arrives_once() {
+    assert_each_arrives_once(FAULT_SIGNALS);
 }
 
 #[test]

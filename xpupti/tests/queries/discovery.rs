@@ -8,8 +8,7 @@ use std::{env, fs};
 use tempfile::TempDir;
 use xpupti::{Error, Library, Version};
 
-const BUILD_VARIABLES: [&str; 5] =
-    ["PATH", "CC", "GPU_TESTS_CC", "CARGO_TARGET_DIR", "QEMU_LD_PREFIX"];
+const BUILD_VARIABLES: [&str; 4] = ["PATH", "CC", "GPU_TESTS_CC", "CARGO_TARGET_DIR"];
 
 /// A folder that holds a mock of each version under each name.
 fn tree(files: &[(&str, [u32; 3])]) -> TempDir {
