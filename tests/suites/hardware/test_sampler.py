@@ -35,7 +35,10 @@ def sample(*options, **variables):
 
 def assert_all_are_accounted_for(totals, interval_us):
     accounted = totals["delivered"] + totals["lost"] + totals["merged"]
-    assert accounted == pytest.approx(totals["seconds"] * 1e6 / interval_us, rel=0.05)
+    expected = totals["seconds"] * 1e6 / interval_us
+    # A loss at the end of a run can come out low by the length of one decode.
+    one_decode = totals["cpu_seconds"]["decode"] / totals["reads"] * 1e6 / interval_us
+    assert 0.95 * expected - (one_decode if totals["overflows"] else 0) <= accounted <= 1.05 * expected
 
 
 def smi(fields):
