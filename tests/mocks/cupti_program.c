@@ -122,6 +122,7 @@ void mock_migrate(uint32_t counter, uint32_t from, uint32_t to) {
     };
     record.end = record.start + DURATION;
     if (migration_counters >> counter & 1) {
+        has_migrated = true;
         EMIT(record, NULL);
     }
 }
@@ -394,9 +395,13 @@ uint64_t mock_subscribers(void) {
     return subscriber_callback != NULL;
 }
 
-// The number of kinds, functions and attributes that are switched on.
+uint64_t mock_stalls(void) {
+    return stalls;
+}
+
+// The number of kinds, functions and attributes that are switched on, apart from idle migrations.
 uint64_t mock_enabled(void) {
-    uint64_t count = has_times_on_host + (migration_counters != 0);
+    uint64_t count = has_times_on_host + (migration_counters != 0) - 2 * are_migrations_idle();
     for (int kind = 0; kind < KINDS; kind++) {
         count += kinds[kind];
     }

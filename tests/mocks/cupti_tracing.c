@@ -300,9 +300,22 @@ static void set_all(atomic_bool functions[FUNCTIONS], bool on) {
     }
 }
 
+// Before 13.5, switching off migrations takes 2 s in a program that has no managed memory, and no buffer
+// is delivered meanwhile. The mock only counts those stalls.
+static _Atomic bool has_migrated;
+static _Atomic uint64_t stalls;
+
+static bool are_migrations_idle(void) {
+    return VERSION < 130500 && kinds[CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER] && !has_migrated;
+}
+
 static CUptiResult set_kind(CUpti_ActivityKind kind, bool on) {
     if (kind == REFUSED_KIND || (uint32_t)kind >= KINDS) {
         return CUPTI_ERROR_NOT_COMPATIBLE;
+    }
+    if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !on && are_migrations_idle()) {
+        require(!kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL], "kernels pile up while migrations stall");
+        stalls++;
     }
     kinds[kind] = on;
     if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) {
@@ -462,6 +475,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
 }
 
 CUptiResult cuptiFinalize(void) {
+    require(!are_migrations_idle(), "finalising would stall the program");
     finalizations++;
     if (subscriber_callback) {
         cuptiUnsubscribe((CUpti_SubscriberHandle)subscribed);

@@ -145,7 +145,12 @@ impl Mock {
         call!(self.controls, c"mock_produced"() -> u64)
     }
 
-    /// What is switched on, which is zero for nothing.
+    /// How often the real CUPTI would have taken 2 s to switch migrations off.
+    pub fn stalls(&self) -> u64 {
+        call!(self.controls, c"mock_stalls"() -> u64)
+    }
+
+    /// What is switched on, apart from idle migrations. It is zero for nothing.
     pub fn enabled(&self) -> u64 {
         call!(self.controls, c"mock_enabled"() -> u64)
     }

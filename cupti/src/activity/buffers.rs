@@ -36,6 +36,7 @@ pub(super) struct Cupti {
     pub(super) library: Library,
     pub(super) next_record: NextRecord,
     pub(super) may_decline: bool,
+    pub(super) leaves_idle_migrations_on: bool,
     pub(super) pool: BufferPool,
     pub(super) filter: Filter,
     /// How often CUPTI has called our callbacks. It stops rising if another tool takes over.

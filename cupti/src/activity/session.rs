@@ -41,6 +41,7 @@ pub struct Builder {
     settings: Settings<Kind, Function>,
     is_early: bool,
     has_times_on_host: bool,
+    leaves_idle_migrations_on: bool,
 }
 
 impl Builder {
@@ -101,6 +102,16 @@ impl Builder {
         self
     }
 
+    /// Says whether stopping leaves [migrations](Session::record_migrations) switched on, if there
+    /// has been none and CUPTI is older than 13.5. By default it switches them off, which takes such
+    /// a CUPTI 2 s in a program that has no managed memory.
+    ///
+    /// A later profiler then gets the records of any migrations, and finalising CUPTI takes those 2 s.
+    pub fn leave_idle_migrations_on(mut self, leaves: bool) -> Self {
+        self.leaves_idle_migrations_on = leaves;
+        self
+    }
+
     /// Starts recording. It makes no CUDA call, so it works in `InitializeInjection`.
     ///
     /// # Errors
@@ -119,6 +130,7 @@ impl Builder {
             library,
             next_record: next_record.ok_or(missing)?,
             may_decline: version >= FIRST_TO_ALLOW_NO_BUFFER,
+            leaves_idle_migrations_on: self.leaves_idle_migrations_on,
             pool: BufferPool::new(self.settings.buffer_bytes, self.settings.memory_cap_bytes),
             filter: Filter::new(),
             callbacks: Default::default(),
@@ -187,6 +199,7 @@ impl Session {
             settings: Settings::new(1 << 20),
             is_early: false,
             has_times_on_host: false,
+            leaves_idle_migrations_on: false,
         }
     }
 
@@ -209,7 +222,8 @@ impl Session {
     }
 
     /// Records the [migrations](super::Migration) of managed memory from now on. The driver must
-    /// have started, so this cannot be called in `InitializeInjection`.
+    /// have started, so this cannot be called in `InitializeInjection`. It can make stopping
+    /// [slow](Builder::leave_idle_migrations_on).
     ///
     /// # Errors
     ///

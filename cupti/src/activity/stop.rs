@@ -1,7 +1,7 @@
 //! Ends a session without harming a tool that has taken CUPTI over.
 
 use super::buffers::{Cupti, LENDING_WAIT, Shared, WORK_WAIT, deliver_empty_batch};
-use super::switches::Switches;
+use super::switches::{Switches, undo_migrations};
 use super::takeover::Detector;
 use super::{Handler, Statistics};
 use crate::call::call;
@@ -49,13 +49,17 @@ pub(super) fn stop_after_work(
     if detector.is_taken_over() {
         return Err(Error::TakenOver);
     }
-    if switches.has_migrations {
+    let has_migrations = switches.has_migrations;
+    if has_migrations {
         // Some may still wait in the driver, for CUPTI to fetch them.
         let _ = cupti.flush(0);
     }
     let switched_off = switches.undo(cupti.library);
     let is_all_back = || cupti.buffers_out() == 0;
     let _ = cupti.flush_until(0, work_wait, is_all_back);
+    if has_migrations {
+        undo_migrations(cupti);
+    }
     let flushed = cupti.flush(FORCED);
     cupti.is_open.store(false, SeqCst);
     if cupti.flush_until(FORCED, LENDING_WAIT, is_all_back) != Ok(true) {

@@ -9,17 +9,19 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const FIRST_TO_SWITCH_LATE: CuptiVersion = CuptiVersion::from_raw(130_500);
+const FIRST_TO_END_IDLE_MIGRATIONS_AT_ONCE: CuptiVersion = CuptiVersion::from_raw(130_500);
 
 /// The records that CUPTI makes although the handler did not ask for them.
 pub(super) struct Filter {
     calls: [[AtomicBool; Function::ID_LIMIT as usize]; 2],
     pub(super) devices: AtomicBool,
+    has_seen_migration: AtomicBool,
 }
 
 impl Filter {
     pub(super) fn new() -> Self {
         let calls = [const { [const { AtomicBool::new(false) }; Function::ID_LIMIT as usize] }; 2];
-        Self { calls, devices: AtomicBool::new(false) }
+        Self { calls, devices: AtomicBool::new(false), has_seen_migration: AtomicBool::new(false) }
     }
 
     #[inline]
@@ -27,6 +29,10 @@ impl Filter {
         match record {
             Record::Call(call) => self.flag(call.function()).is_some_and(|it| it.load(Relaxed)),
             Record::Other(raw) => raw.kind() == Kind::DEVICE && self.devices.load(Relaxed),
+            Record::Migration(_) => {
+                self.has_seen_migration.store(true, Relaxed);
+                false
+            }
             _ => false,
         }
     }
@@ -124,20 +130,28 @@ impl Switches {
         self.has_moved_times_to_host = swap_times_on_host(library, true) == Ok(false);
     }
 
-    /// Switches everything off, and gives the first failure. The order is the reverse of the
+    /// Switches off all but migrations, and gives the first failure. The order is the reverse of the
     /// start's, so that calls stop being recorded before their work does.
     pub(super) fn undo(self, library: Library) -> Result<()> {
         if self.has_moved_times_to_host {
             let _ = swap_times_on_host(library, false);
         }
-        // A failure here costs no record.
-        if self.has_migrations {
-            let _ = configure_migrations(library, false);
-            let _ = switch_kind(library, Kind::UNIFIED_MEMORY, false);
-        }
         let functions = self.functions.into_iter().map(|it| switch_function(library, it, false));
         let kinds = self.kinds.into_iter().rev().map(|kind| switch_kind(library, kind, false));
         functions.chain(kinds).fold(Ok(()), Result::and)
+    }
+}
+
+/// CUPTI's thread for migrations sleeps until the program has managed memory. Switching them off
+/// can wait 2 s for that thread, and no buffer is delivered meanwhile. So call this only once
+/// everything else is off. A failure costs no record.
+pub(super) fn undo_migrations(cupti: &Cupti) {
+    let library = cupti.library;
+    let may_wait = !cupti.filter.has_seen_migration.load(Relaxed)
+        && library.version().is_ok_and(|it| it < FIRST_TO_END_IDLE_MIGRATIONS_AT_ONCE);
+    if !(may_wait && cupti.leaves_idle_migrations_on) {
+        let _ = configure_migrations(library, false);
+        let _ = switch_kind(library, Kind::UNIFIED_MEMORY, false);
     }
 }
 

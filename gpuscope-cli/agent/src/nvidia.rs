@@ -51,7 +51,7 @@ extern "C" fn InitializeInjection() -> c_int {
         move |options, sink| {
             let (cupti, is_inside_init) = (open_cupti(), IS_INSIDE_INIT.get());
             let tracer = CudaTracer::new().before_cuda_starts(is_inside_init);
-            let tracer = tracer.with_found_cupti(cupti.clone());
+            let tracer = tracer.with_found_cupti(cupti.clone()).before_finalizing(detaches);
             let sink = Box::new(Forwarding(ProgramWarnings(sink)));
             detach::cancel();
             let session = match is_subscribed {

@@ -292,10 +292,11 @@ fn the_program_can_take_the_agents_subscription() {
 #[test]
 fn cupti_is_finalized_only_on_request_and_only_between_windows() {
     for (flag, count) in [("", 0), ("--detach", 1)] {
+        let stalls = 2 * count;
         // No call comes between the first two windows.
         let steps = format!(
             "init push:r launch:1:a pop push:r launch:2:b pop expect:finalizations:0 launch:2:x \
-             expect:finalizations:{count} expect:subscribers:0 push:r launch:3:c pop"
+             expect:finalizations:{count} expect:stalls:{stalls} expect:subscribers:0 push:r launch:3:c pop"
         );
         let (bench, _) = run(&format!("trace --capture range:r {flag} -- server {steps}"));
         assert_eq!(windows(&bench), ["1a", "2b", "3c"]);

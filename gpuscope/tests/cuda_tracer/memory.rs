@@ -84,3 +84,20 @@ fn a_refused_kind_of_memory_loses_nothing_else_and_matters_only_to_a_program_tha
         }
     });
 }
+
+#[test]
+fn stopping_waits_for_idle_migrations_only_if_cupti_is_to_be_finalized() {
+    alone(|| {
+        for (finalizes, stalls) in [(false, 0), (true, 2)] {
+            let mock = Mock::new(&[]);
+            for _ in 0..2 {
+                let (tracer, log) = (tracer(&mock).before_finalizing(finalizes), Log::default());
+                let session = tracer.start(&Options::default(), Box::new(log.clone())).unwrap();
+                mock.launch(c"k");
+                session.stop().unwrap();
+                assert_eq!((log.take().end, mock.enabled()), (Some(None), 0));
+            }
+            assert_eq!(mock.stalls(), stalls);
+        }
+    });
+}

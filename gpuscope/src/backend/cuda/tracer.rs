@@ -28,6 +28,8 @@ use translate::Translator;
 /// the sink is then ended as incomplete. To be sure of noticing, flush now and then, though never
 /// from an exit hook.
 ///
+/// So as to stop at once, it [leaves idle migrations on](activity::Builder::leave_idle_migrations_on).
+///
 /// ```
 /// use gpuscope::trace::{CudaTracer, Options, Recording, Tracer};
 ///
@@ -45,6 +47,7 @@ pub struct CudaTracer {
     cupti: Option<cupti::Result<Library>>,
     driver: Option<Driver>,
     is_early: bool,
+    will_be_finalized: bool,
 }
 
 impl CudaTracer {
@@ -69,6 +72,14 @@ impl CudaTracer {
     /// [`activity::Builder::before_cuda_starts`].
     pub fn before_cuda_starts(mut self, is_early: bool) -> Self {
         self.is_early = is_early;
+        self
+    }
+
+    /// For the agent: says whether it finalises CUPTI after a session, in one of the program's calls.
+    /// The stop then takes any wait for migrations on itself.
+    #[doc(hidden)]
+    pub fn before_finalizing(mut self, finalizes: bool) -> Self {
+        self.will_be_finalized = finalizes;
         self
     }
 
@@ -121,6 +132,7 @@ impl Tracer for CudaTracer {
         let builder = activity::Session::builder(cupti)
             .before_cuda_starts(self.is_early)
             .times_in_host_memory(true)
+            .leave_idle_migrations_on(!self.will_be_finalized)
             .memory_cap_bytes(options.memory_cap_bytes)
             .kinds(Kind::DEVICE_WORK);
         let annotations = [Kind::MARKER, Kind::EXTERNAL_CORRELATION];

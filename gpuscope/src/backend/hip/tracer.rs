@@ -45,7 +45,7 @@ pub(super) struct Start<'a> {
 /// It can start inside an HSA tool's `OnLoad`. A thread of its own starts HIP and describes the
 /// devices, so [`Sink::begin`] comes with the first batch or flush after that.
 ///
-/// It has been tested on the real HIP and roctracer, and on a mock of the SDK, but never on a GPU.
+/// It has run on the real HIP, roctracer and SDK 1.0 over a mock kernel driver, but never on a GPU.
 ///
 /// ```
 /// use gpuscope::trace::{HipTracer, Options, Recording, Tracer};
