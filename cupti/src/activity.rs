@@ -46,6 +46,7 @@ mod correlation;
 mod host;
 mod kinds;
 mod memory;
+mod migrations;
 mod record;
 mod session;
 mod stop;

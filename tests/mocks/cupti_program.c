@@ -401,7 +401,7 @@ uint64_t mock_stalls(void) {
 
 // The number of kinds, functions and attributes that are switched on, apart from idle migrations.
 uint64_t mock_enabled(void) {
-    uint64_t count = has_times_on_host + (migration_counters != 0) - 2 * are_migrations_idle();
+    uint64_t count = has_times_on_host - are_migrations_idle();
     for (int kind = 0; kind < KINDS; kind++) {
         count += kinds[kind];
     }

@@ -351,6 +351,9 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
 
 CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *counters,
                                                        uint32_t count) {
+    if (kinds[CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER]) {
+        return CUPTI_ERROR_INVALID_OPERATION;
+    }
     while (count--) {
         uint32_t bit = 1 << counters[count].kind;
         migration_counters = counters[count].enable ? migration_counters | bit : migration_counters & ~bit;

@@ -1,9 +1,7 @@
 //! Records of memory: allocations, frees, and the migrations of managed memory.
 
 use super::{CopyKind, MemoryKind, Raw, Times};
-use crate::call::call;
 use crate::sys::*;
-use crate::{Library, Result};
 use gpu_trace_support::record_view;
 
 record_view! {
@@ -57,9 +55,9 @@ record_view! {
         shows copy_kind, source_device, destination_device, address, bytes, times
 }
 
-const TO_DEVICE: u32 = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
-const TO_HOST: u32 = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
-const TO_PEER: u32 = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD;
+pub(super) const TO_DEVICE: u32 = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
+pub(super) const TO_HOST: u32 = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
+pub(super) const TO_PEER: u32 = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD;
 
 impl Migration<'_> {
     /// The direction: `HTOD`, `DTOH` or `PTOP`.
@@ -96,20 +94,4 @@ impl Migration<'_> {
     pub fn times(self) -> Times {
         Times { start: self.fields.start, end: self.fields.end }
     }
-}
-
-/// Chooses whether the unified-memory kind reports migrations. A machine that refuses those between
-/// devices may still give the others.
-pub(super) fn configure_migrations(library: Library, on: bool) -> Result<()> {
-    let mut counters = [TO_DEVICE, TO_HOST, TO_PEER].map(|kind| {
-        // CUPTI has ignored the scope and the device since 7.0, but they must be valid.
-        let scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_SINGLE_DEVICE;
-        CUpti_ActivityUnifiedMemoryCounterConfig { scope, kind, deviceId: 0, enable: on.into() }
-    });
-    let (functions, first) = (library.functions(), counters.as_mut_ptr());
-    // SAFETY: the array has at least so many entries.
-    let configure = |count| unsafe {
-        call!(functions, cuptiActivityConfigureUnifiedMemoryCounter(first, count))
-    };
-    configure(3).or_else(|_| configure(2))
 }

@@ -1,6 +1,7 @@
 //! Starts a session, and switches its records on and off.
 
 use super::buffers::{Cupti, SESSION, Shared, deliver_empty_batch};
+use super::migrations;
 use super::stop::{Running, stop_after_work, stop_and_finalize};
 use super::switches::{Filter, Switches};
 use super::takeover::Detector;
@@ -232,7 +233,8 @@ impl Session {
     #[doc(alias = "cuptiActivityConfigureUnifiedMemoryCounter")]
     pub fn record_migrations(&mut self) -> Result<()> {
         self.unless_taken_over(|shared, running| {
-            running.switches.add_migrations(shared.vendor.library)
+            migrations::switch_on(shared.vendor.library)
+                .map(|()| running.switches.has_migrations = true)
         })
     }
 

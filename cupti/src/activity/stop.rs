@@ -1,9 +1,9 @@
 //! Ends a session without harming a tool that has taken CUPTI over.
 
 use super::buffers::{Cupti, LENDING_WAIT, Shared, WORK_WAIT, deliver_empty_batch};
-use super::switches::{Switches, undo_migrations};
+use super::switches::Switches;
 use super::takeover::Detector;
-use super::{Handler, Statistics};
+use super::{Handler, Statistics, migrations};
 use crate::call::call;
 use crate::sys::CUPTI_ACTIVITY_FLAG_FLUSH_FORCED as FORCED;
 use crate::{Error, Result};
@@ -49,16 +49,21 @@ pub(super) fn stop_after_work(
     if detector.is_taken_over() {
         return Err(Error::TakenOver);
     }
-    let has_migrations = switches.has_migrations;
-    if has_migrations {
+    let mut may_stall = false;
+    if switches.has_migrations {
         // Some may still wait in the driver, for CUPTI to fetch them.
         let _ = cupti.flush(0);
+        may_stall = migrations::may_stall(cupti);
+        if !may_stall {
+            migrations::switch_off(cupti.library);
+        }
     }
     let switched_off = switches.undo(cupti.library);
     let is_all_back = || cupti.buffers_out() == 0;
     let _ = cupti.flush_until(0, work_wait, is_all_back);
-    if has_migrations {
-        undo_migrations(cupti);
+    // Last, so that no other records pile up during a stall.
+    if may_stall && !(cupti.leaves_idle_migrations_on && migrations::may_stall(cupti)) {
+        migrations::switch_off(cupti.library);
     }
     let flushed = cupti.flush(FORCED);
     cupti.is_open.store(false, SeqCst);

@@ -1,7 +1,6 @@
 //! Turns kinds and single functions on and off, and remembers how to undo it.
 
 use super::buffers::Cupti;
-use super::memory::configure_migrations;
 use super::{Kind, Record};
 use crate::call::{call, refuse_negative};
 use crate::{Api, CuptiResult, CuptiVersion, Error, Function, Library, Result, ResultCode};
@@ -9,13 +8,12 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const FIRST_TO_SWITCH_LATE: CuptiVersion = CuptiVersion::from_raw(130_500);
-const FIRST_TO_END_IDLE_MIGRATIONS_AT_ONCE: CuptiVersion = CuptiVersion::from_raw(130_500);
 
 /// The records that CUPTI makes although the handler did not ask for them.
 pub(super) struct Filter {
     calls: [[AtomicBool; Function::ID_LIMIT as usize]; 2],
     pub(super) devices: AtomicBool,
-    has_seen_migration: AtomicBool,
+    pub(super) has_seen_migration: AtomicBool,
 }
 
 impl Filter {
@@ -118,13 +116,6 @@ impl Switches {
         Ok(())
     }
 
-    pub(super) fn add_migrations(&mut self, library: Library) -> Result<()> {
-        configure_migrations(library, true)?;
-        switch_kind(library, Kind::UNIFIED_MEMORY, true)
-            .inspect(|()| self.has_migrations = true)
-            .inspect_err(|_| _ = configure_migrations(library, false))
-    }
-
     /// A device that refuses, as under confidential computing, is still traced.
     pub(super) fn move_times_to_host(&mut self, library: Library) {
         self.has_moved_times_to_host = swap_times_on_host(library, true) == Ok(false);
@@ -139,19 +130,6 @@ impl Switches {
         let functions = self.functions.into_iter().map(|it| switch_function(library, it, false));
         let kinds = self.kinds.into_iter().rev().map(|kind| switch_kind(library, kind, false));
         functions.chain(kinds).fold(Ok(()), Result::and)
-    }
-}
-
-/// CUPTI's thread for migrations sleeps until the program has managed memory. Switching them off
-/// can wait 2 s for that thread, and no buffer is delivered meanwhile. So call this only once
-/// everything else is off. A failure costs no record.
-pub(super) fn undo_migrations(cupti: &Cupti) {
-    let library = cupti.library;
-    let may_wait = !cupti.filter.has_seen_migration.load(Relaxed)
-        && library.version().is_ok_and(|it| it < FIRST_TO_END_IDLE_MIGRATIONS_AT_ONCE);
-    if !(may_wait && cupti.leaves_idle_migrations_on) {
-        let _ = configure_migrations(library, false);
-        let _ = switch_kind(library, Kind::UNIFIED_MEMORY, false);
     }
 }
 

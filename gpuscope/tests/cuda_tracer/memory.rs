@@ -101,3 +101,19 @@ fn stopping_waits_for_idle_migrations_only_if_cupti_is_to_be_finalized() {
         }
     });
 }
+
+#[test]
+fn migrations_that_were_left_on_reach_the_next_session_which_switches_them_off() {
+    alone(|| {
+        let (mock, log) = (Mock::new(&[]), Log::default());
+        start(&mock, &Log::default()).stop().unwrap();
+        let session = start(&mock, &log);
+        mock.change_memory(false, MANAGED, 0, 0x1000, 8);
+        mock.launch(c"k");
+        mock.migrate(1, 9, 0);
+        session.stop().unwrap();
+        let seen = log.take();
+        assert_eq!(seen.named("Memcpy HtoD (Migration)").bytes, Some(64 << 10));
+        assert_eq!((seen.end, mock.enabled(), mock.stalls()), (Some(None), 0, 0));
+    });
+}

@@ -1,0 +1,55 @@
+//! Switches the records of migrations, which CUPTI makes on a thread of its own.
+//!
+//! That thread sleeps until the program has managed memory. Before 13.5, switching them off waits
+//! 2 s for a thread that sleeps, and no buffer is delivered meanwhile.
+
+use super::Kind;
+use super::buffers::Cupti;
+use super::memory::{TO_DEVICE, TO_HOST, TO_PEER};
+use super::switches::switch_kind;
+use crate::call::call;
+use crate::sys::*;
+use crate::{CuptiResult, CuptiVersion, Library, Result, ResultCode};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const FIRST_TO_WAKE_ITS_THREAD: CuptiVersion = CuptiVersion::from_raw(130_500);
+
+/// Whether an earlier session switched them on, and not off again.
+static IS_LEFT_ON: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn switch_on(library: Library) -> Result<()> {
+    // This is CUPTI's answer while they are on. Another tool may have finalised it since.
+    let are_on = Some(ResultCode::Cupti(CuptiResult::INVALID_OPERATION));
+    match configure(library) {
+        Err(error) if error.code() == are_on && IS_LEFT_ON.load(Relaxed) => {}
+        configured => configured?,
+    }
+    switch_kind(library, Kind::UNIFIED_MEMORY, true).inspect(|()| IS_LEFT_ON.store(true, Relaxed))
+}
+
+/// Whether switching them off may take those 2 s.
+pub(super) fn may_stall(cupti: &Cupti) -> bool {
+    !cupti.filter.has_seen_migration.load(Relaxed)
+        && cupti.library.version().is_ok_and(|it| it < FIRST_TO_WAKE_ITS_THREAD)
+}
+
+/// A failure costs no record.
+pub(super) fn switch_off(library: Library) {
+    IS_LEFT_ON.store(switch_kind(library, Kind::UNIFIED_MEMORY, false).is_err(), Relaxed);
+}
+
+/// Has the unified-memory kind report migrations. A machine that refuses those between
+/// devices may still give the others.
+fn configure(library: Library) -> Result<()> {
+    let mut counters = [TO_DEVICE, TO_HOST, TO_PEER].map(|kind| {
+        // CUPTI has ignored the scope and the device since 7.0, but they must be valid.
+        let scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_SINGLE_DEVICE;
+        CUpti_ActivityUnifiedMemoryCounterConfig { scope, kind, deviceId: 0, enable: 1 }
+    });
+    let (functions, first) = (library.functions(), counters.as_mut_ptr());
+    // SAFETY: the array has at least so many entries.
+    let configure = |count| unsafe {
+        call!(functions, cuptiActivityConfigureUnifiedMemoryCounter(first, count))
+    };
+    configure(3).or_else(|_| configure(2))
+}
