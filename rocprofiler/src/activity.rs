@@ -82,4 +82,6 @@ pub use kinds::{CopyKind, Kind};
 pub use markers::watch_ranges;
 pub use record::{Raw, Record};
 pub use session::{Builder, Session};
+#[doc(hidden)]
+pub use symbols::at_first_kernel;
 pub use work::{Kernel, Memcpy, Purpose};

@@ -66,9 +66,6 @@ EXPORT int rocprofiler_register_library_api_table(const char *runtime, void *imp
     if (!status && !strcmp(runtime, "hip")) {
         void (*attach)(void) = agent_function("gpuscope_attach_rocprofiler", true);
         if (attach) attach();
-    } else if (!status && !strcmp(runtime, "hsa")) {
-        void (*guard)(void) = agent_function("gpuscope_guard_rocprofiler_children", false);
-        if (guard) guard();
     }
     return status;
 }

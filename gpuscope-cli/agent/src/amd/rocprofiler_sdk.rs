@@ -37,19 +37,19 @@ unsafe extern "C" fn gpuscope_configure_rocprofiler(
     client: *mut sys::rocprofiler_client_id_t,
 ) -> *mut sys::rocprofiler_tool_configure_result_t {
     let Some(Ok(library)) = OFFERED.get() else { return ptr::null_mut() };
+    rocprofiler::activity::at_first_kernel(guard_forked_children);
     // SAFETY: the caller's promise is the same.
     unsafe { library.configure(client) }
 }
 
-/// Called once HSA has given its functions to the SDK. From then on there can be queues, whose memory
-/// a forked child does not inherit, and which the SDK's exit hook reads. Untraced, there is no such hook.
-#[unsafe(no_mangle)]
-extern "C" fn gpuscope_guard_rocprofiler_children() {
+/// Once a kernel has loaded there can be queues. A forked child does not inherit their memory, and the
+/// SDK's exit hook reads it. Untraced, there is no such hook.
+fn guard_forked_children() {
+    // SAFETY: the shim never unloads the agent.
     #[cfg(target_env = "gnu")]
-    if joined().is_ok() {
-        // SAFETY: the shim never unloads the agent.
-        unsafe { gpu_load_support::exit::end_forked_children_here() };
-    }
+    unsafe {
+        gpu_load_support::exit::end_forked_children_here()
+    };
 }
 
 /// The SDK that has taken the agent as a tool, or why none has.
