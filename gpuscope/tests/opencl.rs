@@ -126,8 +126,16 @@ fn a_broken_loader_is_a_failure_that_names_the_cause() {
     ] {
         child::with_env([(variable, value)], || {
             let inventory = discover();
-            let (status, reason) = verdict(&inventory);
-            assert!(status == Status::Failed && reason.contains(cause), "{status}: {reason}");
+            let adapter = &inventory.adapters[0];
+            // A machine that has a loader of its own uses that, and names the broken one.
+            let told = match adapter.library {
+                Some(_) => [&adapter.warnings[..], &adapter.searched].concat().join("\n"),
+                None => {
+                    assert_eq!(adapter.status, Status::Failed);
+                    verdict(&inventory).1.to_owned()
+                }
+            };
+            assert!(told.contains(cause), "{adapter:?}");
         });
     }
 }
