@@ -4,6 +4,7 @@ use super::Record;
 use super::buffers::Shared;
 use crate::sys::*;
 use std::ptr;
+use std::sync::atomic::Ordering;
 
 gpu_trace_support::batch_types! {
     /// Takes a session's records. Any `FnMut(Record<'_>)` is one.
@@ -104,6 +105,10 @@ impl<'a> Iterator for Records<'a> {
             // SAFETY: `new` was promised that CUPTI wrote these bytes.
             match unsafe { Record::decode(bytes) } {
                 Some(record) if self.shared.vendor.filter.hides(record) => {}
+                Some(record @ Record::Migration(_)) => {
+                    self.shared.vendor.has_seen_migration.store(true, Ordering::Relaxed);
+                    return Some(record);
+                }
                 Some(record) => return Some(record),
                 None => self.shared.counters.add_dropped(1),
             }

@@ -37,6 +37,8 @@ pub(super) struct Cupti {
     pub(super) next_record: NextRecord,
     pub(super) may_decline: bool,
     pub(super) leaves_idle_migrations_on: bool,
+    /// A migration shows that CUPTI's thread for them is awake.
+    pub(super) has_seen_migration: AtomicBool,
     pub(super) pool: BufferPool,
     pub(super) filter: Filter,
     /// How often CUPTI has called our callbacks. It stops rising if another tool takes over.

@@ -18,7 +18,8 @@ const FIRST_TO_WAKE_ITS_THREAD: CuptiVersion = CuptiVersion::from_raw(130_500);
 static IS_LEFT_ON: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn switch_on(library: Library) -> Result<()> {
-    // This is CUPTI's answer while they are on. Another tool may have finalised it since.
+    // CUPTI refuses to configure them while they are on. It is asked even if they were left on,
+    // since another tool may have finalised CUPTI, which forgets the configuration.
     let are_on = Some(ResultCode::Cupti(CuptiResult::INVALID_OPERATION));
     match configure(library) {
         Err(error) if error.code() == are_on && IS_LEFT_ON.load(Relaxed) => {}
@@ -29,7 +30,7 @@ pub(super) fn switch_on(library: Library) -> Result<()> {
 
 /// Whether switching them off may take those 2 s.
 pub(super) fn may_stall(cupti: &Cupti) -> bool {
-    !cupti.filter.has_seen_migration.load(Relaxed)
+    !cupti.has_seen_migration.load(Relaxed)
         && cupti.library.version().is_ok_and(|it| it < FIRST_TO_WAKE_ITS_THREAD)
 }
 

@@ -132,6 +132,7 @@ impl Builder {
             next_record: next_record.ok_or(missing)?,
             may_decline: version >= FIRST_TO_ALLOW_NO_BUFFER,
             leaves_idle_migrations_on: self.leaves_idle_migrations_on,
+            has_seen_migration: Default::default(),
             pool: BufferPool::new(self.settings.buffer_bytes, self.settings.memory_cap_bytes),
             filter: Filter::new(),
             callbacks: Default::default(),

@@ -61,7 +61,7 @@ pub(super) fn stop_after_work(
     let switched_off = switches.undo(cupti.library);
     let is_all_back = || cupti.buffers_out() == 0;
     let _ = cupti.flush_until(0, work_wait, is_all_back);
-    // Last, so that no other records pile up during a stall.
+    // Last, so that no other records pile up during a stall. A migration may have come meanwhile.
     if may_stall && !(cupti.leaves_idle_migrations_on && migrations::may_stall(cupti)) {
         migrations::switch_off(cupti.library);
     }

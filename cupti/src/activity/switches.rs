@@ -13,13 +13,12 @@ const FIRST_TO_SWITCH_LATE: CuptiVersion = CuptiVersion::from_raw(130_500);
 pub(super) struct Filter {
     calls: [[AtomicBool; Function::ID_LIMIT as usize]; 2],
     pub(super) devices: AtomicBool,
-    pub(super) has_seen_migration: AtomicBool,
 }
 
 impl Filter {
     pub(super) fn new() -> Self {
         let calls = [const { [const { AtomicBool::new(false) }; Function::ID_LIMIT as usize] }; 2];
-        Self { calls, devices: AtomicBool::new(false), has_seen_migration: AtomicBool::new(false) }
+        Self { calls, devices: AtomicBool::new(false) }
     }
 
     #[inline]
@@ -27,10 +26,6 @@ impl Filter {
         match record {
             Record::Call(call) => self.flag(call.function()).is_some_and(|it| it.load(Relaxed)),
             Record::Other(raw) => raw.kind() == Kind::DEVICE && self.devices.load(Relaxed),
-            Record::Migration(_) => {
-                self.has_seen_migration.store(true, Relaxed);
-                false
-            }
             _ => false,
         }
     }
