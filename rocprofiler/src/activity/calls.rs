@@ -112,7 +112,7 @@ impl Callback for OtherCalls {
     }
 }
 
-/// Gives the time at which a call starts.
+/// Starts counting a call's submissions from 0, and gives the time.
 #[inline]
 fn begin(tool: &Tool) -> u64 {
     submissions::take_count();

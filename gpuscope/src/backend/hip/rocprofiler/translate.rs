@@ -226,7 +226,7 @@ impl Handler for Translator {
 
     fn end(&mut self, statistics: Statistics, failure: Option<&rocprofiler::Error>) {
         if self.may_miss_calls && self.has_work && !HAS_HEARD_HIP.load(Relaxed) {
-            self.output.progress.refuse(
+            self.output.progress.note_loss(
                 "HIP's calls were not recorded: one of them came before the tracer had joined",
             );
         }

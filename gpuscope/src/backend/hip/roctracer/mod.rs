@@ -57,12 +57,12 @@ fn start(tracer: &HipTracer, Start { options, sink, topology, passed_over }: Sta
     let translator = Translator::new(output);
     let mut session = builder.start(translator).map_err(|it| survey.explain(convert(it)))?;
     if let Err(error) = session.set_kind(Kind::MARKER, options.calls != Calls::None) {
-        progress.refuse(no_ranges(&error));
+        progress.note_loss(no_ranges(&error));
     }
     if options.calls != Calls::None
         && let Err(error) = session.set_kind(Kind::ALLOCATION, true)
     {
-        progress.refuse(format!("allocations were not recorded: {error}"));
+        progress.note_loss(format!("allocations were not recorded: {error}"));
     }
     if !tracer.defers_survey {
         start_survey(&survey);
@@ -83,7 +83,7 @@ impl Session for HipSession {
     fn flush(&mut self) -> Result<(), Error> {
         match self.session.flush() {
             Err(error @ roctracer::Error::Untraceable { .. }) => {
-                self.progress.refuse(no_ranges(&error))
+                self.progress.note_loss(no_ranges(&error))
             }
             other => other.map_err(convert)?,
         }

@@ -130,7 +130,7 @@ impl Handler for Translator {
         const SDK_ROCTX: &str = "librocprofiler-sdk-roctx.so";
         if self.output.shown_calls != Calls::None && first_loaded(SDK_ROCTX).is_some() {
             let why = format!("roctracer cannot hear {SDK_ROCTX}, which the program has loaded");
-            self.output.progress.refuse(super::no_ranges(why));
+            self.output.progress.note_loss(super::no_ranges(why));
         }
         self.output.end(statistics, failure.map(ToString::to_string));
     }

@@ -25,13 +25,13 @@ pub(crate) struct Progress {
     pub(crate) awaits_work: AtomicBool,
     /// Whether some work that must come had not.
     pub(crate) is_owed_work: AtomicBool,
-    refusals: Mutex<BTreeSet<String>>,
+    losses: Mutex<BTreeSet<String>>,
 }
 
 impl Progress {
     /// Notes why a kind of record is missing. The session goes on, and ends as incomplete.
-    pub(crate) fn refuse(&self, why: impl Into<String>) {
-        lock(&self.refusals).insert(why.into());
+    pub(crate) fn note_loss(&self, why: impl Into<String>) {
+        lock(&self.losses).insert(why.into());
     }
 }
 
@@ -173,15 +173,15 @@ impl Output {
         self.emitter.finish(statistics.dropped);
         if self.shown_calls != Calls::None && !self.had_roctx && first_loaded(OLDER_ROCTX).is_some()
         {
-            self.progress.refuse(format!(
+            self.progress.note_loss(format!(
                 "ROCTX ranges were not recorded from the start: {OLDER_ROCTX} was loaded after \
                  tracing began; load it earlier, as LD_PRELOAD does"
             ));
         }
         let damaged = statistics.damaged_buffers;
         let damage = (damaged > 0).then(|| format!("{damaged} buffers were unreadable"));
-        let refusals = std::mem::take(&mut *lock(&self.progress.refusals));
-        let reasons = Vec::from_iter(failure.into_iter().chain(damage).chain(refusals));
+        let losses = std::mem::take(&mut *lock(&self.progress.losses));
+        let reasons = Vec::from_iter(failure.into_iter().chain(damage).chain(losses));
         let reason = (!reasons.is_empty())
             .then(|| format!("{} ({})", reasons.join("; "), self.emitter.survey.description));
         self.emitter.sink.end(reason.as_deref());
