@@ -6,7 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from kit import GPUSCOPE, KIT, run
+from kit import GPUSCOPE, KIT, cupti, run
 from test_trace import PROGRAMS, events, names, trace
 
 MIB = 1 << 20
@@ -172,6 +172,17 @@ def test_managed_memory_migrates_to_the_device_and_back(tmp_path, annotated):
     [kernel] = events(loaded, "kernel")
     inward = [it["ts"] - kernel["ts"] for it in moves if "HtoD" in it["name"]]
     assert -1000 < min(inward) and max(inward) < kernel["dur"] + 1000
+
+
+@pytest.mark.parametrize("version", ["12.9", "13.0", "13.5"])
+def test_later_windows_have_their_migrations_after_idle_ones(tmp_path, annotated, version):
+    command = [GPUSCOPE, "trace", "--capture", "profiler-api", "-o", tmp_path / "t.json", "--", annotated, "windows"]
+    print(run(*command, CUPTI_LIBRARY=cupti(version)).stderr)
+    both_ways = {f"Memcpy {way} (Migration)": 16 * MIB for way in ["HtoD", "DtoH"]}
+    for number, expected in enumerate([{}, {}, both_ways, both_ways], 1):
+        file = tmp_path / f"t.window{number}.json"
+        assert json.loads(file.read_text())["gpuscope"]["incomplete"] == []
+        assert {it["name"]: it["bytes"] for it in report(file)["copies"]} == pytest.approx(expected, rel=0.1)
 
 
 def test_the_examples_spans_cover_their_work(tmp_path):

@@ -1,5 +1,6 @@
-// usage: annotated nvtx|memory|managed
+// usage: annotated nvtx|memory|managed|windows
 // It prints the addresses and sums that a test cannot know beforehand, each after its name.
+#include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
 #include <sys/syscall.h>
@@ -104,9 +105,23 @@ static void migrate() {
     CHECK(cudaFree(bytes));
 }
 
+// Two windows with no managed memory, and two with some.
+static void migrate_in_later_windows() {
+    char *bytes;
+    CHECK(cudaMalloc(&bytes, 256));
+    for (int window = 1; window <= 4; window++) {
+        CHECK(cudaProfilerStart());
+        if (window > 2) migrate();
+        launch(bytes, 1, 0);
+        CHECK(cudaDeviceSynchronize());
+        CHECK(cudaProfilerStop());
+    }
+}
+
 int main(int, char **arguments) {
     const std::string mode = arguments[1];
     if (mode == "nvtx") annotate();
     if (mode == "memory") allocate();
     if (mode == "managed") migrate();
+    if (mode == "windows") migrate_in_later_windows();
 }
