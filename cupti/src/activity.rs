@@ -31,7 +31,7 @@
 //!
 //! CUPTI has one pair of buffer callbacks, and gives them to whoever registered last, with no
 //! error. So a profiler that starts during a session takes the records, and may lose its own first
-//! records to one of the session's buffers.
+//! records to one of the session's buffers. To avoid that, stop the session and call [`hand_over`].
 //!
 //! [`Session::stop`] then reports [`Error::TakenOver`](crate::Error::TakenOver) in any of three
 //! cases: that profiler changed CUPTI's clock, as PyTorch's does; it received one of the session's
@@ -43,6 +43,7 @@
 mod batch;
 mod buffers;
 mod correlation;
+mod handover;
 mod host;
 mod kinds;
 mod memory;
@@ -57,6 +58,7 @@ mod work;
 pub use batch::{Batch, Handler};
 pub use correlation::ExternalId;
 pub use gpu_trace_support::{Statistics, Times};
+pub use handover::hand_over;
 pub use host::{Call, ExternalCorrelation, Marker, Overhead, Synchronization};
 pub use kinds::{CopyKind, ExternalKind, Kind, MemoryKind, OverheadKind, SynchronizationKind};
 pub use memory::{Allocation, Migration};

@@ -1,6 +1,9 @@
 // A program's own profiler, as a library that links the mock CUPTI. Like PyTorch's, it discards a
 // buffer that it did not lend. With PROGRAM, this is a program whose arguments are its steps:
-//   init, launch, load:FILE, load-lazily:FILE, and profile, which prints the number of kernels
+//   init, launch, migrate, load:FILE, load-lazily:FILE
+//   window      a launch between cudaProfilerStart and cudaProfilerStop
+//   configure   prints the result of configuring the records of migrations
+//   profile     prints the number of kernels
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
@@ -29,14 +32,18 @@ int main(int count, char **steps) {
 
 #else
 
-enum { KERNELS = 10 };
+enum { KERNELS = 10, CUDA_START = 171, CUDA_STOP };
 
 int cuptiActivityRegisterCallbacks(void *, void *);
+int cuptiActivityConfigureUnifiedMemoryCounter(uint32_t *, uint32_t);
 int cuptiActivityEnable(int);
 int cuptiActivityEnableDriverApi(uint32_t, uint8_t);
 int cuptiActivityFlushAll(uint32_t);
 int cuptiActivityGetNextRecord(void *, size_t, uint32_t **);
+void mock_await_migrations(void);
+void mock_call(uint32_t, uint32_t);
 void mock_launch(const char *);
+void mock_migrate(uint32_t, uint32_t, uint32_t);
 
 static uint64_t own_buffer[4096];
 static int kernels;
@@ -55,6 +62,22 @@ static void take(void *context, uint32_t stream, void *buffer, size_t size, size
 
 void launch(void) {
     mock_launch("traced");
+}
+
+void migrate(void) {
+    mock_migrate(1, 9, 0);
+}
+
+void window(void) {
+    mock_call(CUDA_START, 0);
+    mock_await_migrations();
+    launch();
+    mock_call(CUDA_STOP, 0);
+}
+
+void configure(void) {
+    uint32_t to_device[] = {1, 1, 0, 1};
+    printf("%d\n", cuptiActivityConfigureUnifiedMemoryCounter(to_device, 1));
 }
 
 // As NVIDIA's samples do, it enables a kind before it registers.

@@ -103,12 +103,12 @@ impl<'a> Iterator for Records<'a> {
             self.next = self.record_after(Some(start));
             let bytes = &self.bytes[start..self.next.unwrap_or(self.bytes.len())];
             // SAFETY: `new` was promised that CUPTI wrote these bytes.
-            match unsafe { Record::decode(bytes) } {
+            let record = unsafe { Record::decode(bytes) };
+            if let Some(Record::Migration(_)) = record {
+                self.shared.vendor.has_seen_migration.store(true, Ordering::Relaxed);
+            }
+            match record {
                 Some(record) if self.shared.vendor.filter.hides(record) => {}
-                Some(record @ Record::Migration(_)) => {
-                    self.shared.vendor.has_seen_migration.store(true, Ordering::Relaxed);
-                    return Some(record);
-                }
                 Some(record) => return Some(record),
                 None => self.shared.counters.add_dropped(1),
             }

@@ -43,6 +43,8 @@ pub(super) struct Cupti {
     pub(super) filter: Filter,
     /// How often CUPTI has called our callbacks. It stops rising if another tool takes over.
     pub(super) callbacks: AtomicU64,
+    /// Whether CUPTI is given the session's own buffers. This begins just before `is_open` does.
+    pub(super) lends_own_buffers: AtomicBool,
     /// Whether records are the session's. A call that is under way at a stop leaves one afterwards.
     pub(super) is_open: AtomicBool,
 }
@@ -52,14 +54,16 @@ impl Cupti {
         let functions = self.library.functions();
         // SAFETY: both callbacks may be called at any time, with or without a session.
         unsafe { call!(functions, cuptiActivityRegisterCallbacks(Some(lend), Some(complete))) }?;
-        // A scratch buffer that CUPTI kept from between sessions would swallow new records.
-        if SCRATCH.out() > 0 {
-            self.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)?;
-            // What did not come back went to another tool, which frees buffers.
-            SCRATCH.write_off();
-        }
+        // First, or records that keep coming would take a new scratch buffer after each flush.
+        self.lends_own_buffers.store(true, Ordering::SeqCst);
+        discard_scratch(self.library, LENDING_WAIT)?;
         self.is_open.store(true, Ordering::SeqCst);
         Ok(())
+    }
+
+    pub(super) fn close(&self) {
+        self.is_open.store(false, Ordering::SeqCst);
+        self.lends_own_buffers.store(false, Ordering::SeqCst);
     }
 
     /// How many of our buffers CUPTI holds. While it holds any, it may not ask for another.
@@ -67,25 +71,50 @@ impl Cupti {
         self.pool.out() + SCRATCH.out()
     }
 
-    /// Flushes until `is_done` agrees, and gives `false` if that takes longer than `limit`.
     pub(super) fn flush_until(
         &self,
         flags: u32,
         limit: Duration,
         is_done: impl Fn() -> bool,
     ) -> Result<bool> {
-        let mut flushed = Ok(());
-        let has_ended = wait_until(limit, || {
-            flushed = self.flush(flags);
-            flushed.is_err() || is_done()
-        });
-        flushed.map(|()| has_ended)
+        flush_until(self.library, flags, limit, is_done)
     }
 
     pub(super) fn flush(&self, flags: u32) -> Result<()> {
-        // SAFETY: it takes no pointer, and callers make sure that they are not in a callback.
-        unsafe { call!(self.library.functions(), cuptiActivityFlushAll(flags)) }
+        flush(self.library, flags)
     }
+}
+
+/// Flushes until `is_done` agrees, and gives `false` if that takes longer than `limit`.
+fn flush_until(
+    library: Library,
+    flags: u32,
+    limit: Duration,
+    is_done: impl Fn() -> bool,
+) -> Result<bool> {
+    let mut flushed = Ok(());
+    let has_ended = wait_until(limit, || {
+        flushed = flush(library, flags);
+        flushed.is_err() || is_done()
+    });
+    flushed.map(|()| has_ended)
+}
+
+fn flush(library: Library, flags: u32) -> Result<()> {
+    // SAFETY: it takes no pointer, and callers make sure that they are not in a callback.
+    unsafe { call!(library.functions(), cuptiActivityFlushAll(flags)) }
+}
+
+/// Takes back the scratch buffers that CUPTI got between sessions, which would swallow new records.
+pub(super) fn discard_scratch(library: Library, limit: Duration) -> Result<()> {
+    let is_all_back = || SCRATCH.out() == 0;
+    if !is_all_back()
+        && !flush_until(library, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, limit, is_all_back)?
+    {
+        // The rest went to another tool, which frees buffers.
+        SCRATCH.write_off();
+    }
+    Ok(())
 }
 
 /// Gives the handler an empty batch, so that it learns of records dropped since the last buffer.
@@ -114,7 +143,7 @@ unsafe extern "C" fn lend(buffer: *mut *mut u8, size: *mut usize, most_records: 
 fn choose_buffer() -> Option<(NonNull<u8>, usize)> {
     if let Some(shared) = SESSION.current() {
         shared.vendor.callbacks.fetch_add(1, Ordering::Relaxed);
-        if shared.vendor.is_open.load(Ordering::SeqCst) {
+        if shared.vendor.lends_own_buffers.load(Ordering::SeqCst) {
             match shared.vendor.pool.lend() {
                 Some(buffer) => return Some((buffer, shared.vendor.pool.buffer_bytes())),
                 None if shared.vendor.may_decline => return None,

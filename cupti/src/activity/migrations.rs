@@ -14,18 +14,22 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const FIRST_TO_WAKE_ITS_THREAD: CuptiVersion = CuptiVersion::from_raw(130_500);
 
-/// Whether an earlier session switched them on, and not off again.
-static IS_LEFT_ON: AtomicBool = AtomicBool::new(false);
+/// Whether a session has switched them on, and not off again.
+static ARE_ON: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn are_on() -> bool {
+    ARE_ON.load(Relaxed)
+}
 
 pub(super) fn switch_on(library: Library) -> Result<()> {
     // CUPTI refuses to configure them while they are on. It is asked even if they were left on,
     // since another tool may have finalised CUPTI, which forgets the configuration.
-    let are_on = Some(ResultCode::Cupti(CuptiResult::INVALID_OPERATION));
+    let refusal = Some(ResultCode::Cupti(CuptiResult::INVALID_OPERATION));
     match configure(library) {
-        Err(error) if error.code() == are_on && IS_LEFT_ON.load(Relaxed) => {}
+        Err(error) if error.code() == refusal && are_on() => {}
         configured => configured?,
     }
-    switch_kind(library, Kind::UNIFIED_MEMORY, true).inspect(|()| IS_LEFT_ON.store(true, Relaxed))
+    switch_kind(library, Kind::UNIFIED_MEMORY, true).inspect(|()| ARE_ON.store(true, Relaxed))
 }
 
 /// Whether switching them off may take those 2 s.
@@ -34,9 +38,10 @@ pub(super) fn may_stall(cupti: &Cupti) -> bool {
         && cupti.library.version().is_ok_and(|it| it < FIRST_TO_WAKE_ITS_THREAD)
 }
 
-/// A failure costs no record.
+/// A failure costs no record. It is not tried again, since by then they may be another tool's.
 pub(super) fn switch_off(library: Library) {
-    IS_LEFT_ON.store(switch_kind(library, Kind::UNIFIED_MEMORY, false).is_err(), Relaxed);
+    let _ = switch_kind(library, Kind::UNIFIED_MEMORY, false);
+    ARE_ON.store(false, Relaxed);
 }
 
 /// Has the unified-memory kind report migrations. A machine that refuses those between

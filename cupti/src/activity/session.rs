@@ -10,6 +10,7 @@ use crate::call::call;
 use crate::sys::CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM as SYSTEM_THREAD_IDS;
 use crate::{CuptiVersion, Device, Error, Function, Library, Result};
 use gpu_trace_support::{BufferPool, Settings, Vendor};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// The first version that does not crash when its request for a buffer is refused.
@@ -107,7 +108,8 @@ impl Builder {
     /// has been none and CUPTI is older than 13.5. By default it switches them off, which takes such
     /// a CUPTI 2 s in a program that has no managed memory.
     ///
-    /// A later profiler then gets the records of any migrations, and finalising CUPTI takes those 2 s.
+    /// A later session sees them only if it asks for them. Call [`hand_over`](super::hand_over) before
+    /// another profiler starts, or it gets their records and cannot configure its own.
     pub fn leave_idle_migrations_on(mut self, leaves: bool) -> Self {
         self.leaves_idle_migrations_on = leaves;
         self
@@ -134,8 +136,9 @@ impl Builder {
             leaves_idle_migrations_on: self.leaves_idle_migrations_on,
             has_seen_migration: Default::default(),
             pool: BufferPool::new(self.settings.buffer_bytes, self.settings.memory_cap_bytes),
-            filter: Filter::new(),
+            filter: Filter::new(migrations::are_on()),
             callbacks: Default::default(),
+            lends_own_buffers: Default::default(),
             is_open: Default::default(),
         };
         let session = gpu_trace_support::Session::start(
@@ -234,6 +237,7 @@ impl Session {
     #[doc(alias = "cuptiActivityConfigureUnifiedMemoryCounter")]
     pub fn record_migrations(&mut self) -> Result<()> {
         self.unless_taken_over(|shared, running| {
+            shared.vendor.filter.migrations.store(false, Relaxed);
             migrations::switch_on(shared.vendor.library)
                 .map(|()| running.switches.has_migrations = true)
         })

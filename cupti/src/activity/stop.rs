@@ -50,7 +50,9 @@ pub(super) fn stop_after_work(
         return Err(Error::TakenOver);
     }
     let mut may_stall = false;
-    if switches.has_migrations {
+    // Those that an earlier session left on are quick to switch off once there has been one.
+    let are_left_busy = migrations::are_on() && cupti.has_seen_migration.load(SeqCst);
+    if switches.has_migrations || are_left_busy {
         // Some may still wait in the driver, for CUPTI to fetch them.
         let _ = cupti.flush(0);
         may_stall = migrations::may_stall(cupti);
@@ -66,7 +68,7 @@ pub(super) fn stop_after_work(
         migrations::switch_off(cupti.library);
     }
     let flushed = cupti.flush(FORCED);
-    cupti.is_open.store(false, SeqCst);
+    cupti.close();
     if cupti.flush_until(FORCED, LENDING_WAIT, is_all_back) != Ok(true) {
         (0..cupti.buffers_out()).for_each(|_| shared.counters.add_damaged_buffer());
     }

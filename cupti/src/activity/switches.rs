@@ -13,12 +13,14 @@ const FIRST_TO_SWITCH_LATE: CuptiVersion = CuptiVersion::from_raw(130_500);
 pub(super) struct Filter {
     calls: [[AtomicBool; Function::ID_LIMIT as usize]; 2],
     pub(super) devices: AtomicBool,
+    /// An earlier session may have left them on.
+    pub(super) migrations: AtomicBool,
 }
 
 impl Filter {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(hides_migrations: bool) -> Self {
         let calls = [const { [const { AtomicBool::new(false) }; Function::ID_LIMIT as usize] }; 2];
-        Self { calls, devices: AtomicBool::new(false) }
+        Self { calls, devices: false.into(), migrations: hides_migrations.into() }
     }
 
     #[inline]
@@ -26,6 +28,7 @@ impl Filter {
         match record {
             Record::Call(call) => self.flag(call.function()).is_some_and(|it| it.load(Relaxed)),
             Record::Other(raw) => raw.kind() == Kind::DEVICE && self.devices.load(Relaxed),
+            Record::Migration(_) => self.migrations.load(Relaxed),
             _ => false,
         }
     }
@@ -56,6 +59,7 @@ impl Switches {
         if on {
             self.kinds.push(kind);
             cupti.filter.devices.fetch_and(kind != Kind::DEVICE, Relaxed);
+            cupti.filter.migrations.fetch_and(kind != Kind::UNIFIED_MEMORY, Relaxed);
             let api = [Api::Runtime, Api::Driver].into_iter().find(|&api| kind_of(api) == kind);
             api.inspect(|&api| cupti.filter.hide_all(api, false));
         }

@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 mod buffers;
+mod leftovers;
 mod records;
 mod sessions;
 mod subscriber;

@@ -1,7 +1,7 @@
 //! `trace`, around programs that use NVTX or a CUPTI of their own.
 
 use crate::gpuscope;
-use crate::trace::events;
+use crate::trace::{Bench, events};
 use gpu_tests::{mock::Mock, nvidia, vendor};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -179,6 +179,20 @@ fn the_programs_own_profiler_loses_nothing_and_the_trace_keeps_what_came_before(
             "{}",
             unused.messages
         );
+    }
+}
+
+#[test]
+fn the_programs_own_profiler_finds_nothing_left_from_a_window() {
+    let load = format!("load:{}", profiler(nvidia::mock_tracing_cupti(&[]).parent().unwrap()));
+    for (steps, output) in [("configure profile", "0\n5\n"), ("migrate profile", "5\n")] {
+        let program = profiling_program();
+        let line = format!(
+            "trace --capture profiler-api -- {} {load} init window {steps}",
+            program.display()
+        );
+        let (done, messages) = Bench::new().run(&line);
+        assert_eq!(String::from_utf8_lossy(&done.stdout), output, "{messages}");
     }
 }
 

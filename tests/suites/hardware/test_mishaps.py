@@ -1,10 +1,11 @@
 """`gpuscope trace` on programs that fault, race its stop, or bring their own profiler."""
 
+import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from kit import cupti, run
+from kit import GPUSCOPE, cupti, run
 from test_trace import PROGRAMS, events, names, trace
 
 VERSIONS = ["12.9", "13.0", "13.5"]
@@ -84,3 +85,17 @@ def test_the_programs_own_profiler_sees_what_it_does_untraced(tmp_path, framewor
     loaded, done = trace(tmp_path, *program("traced"), whole=False, XLA_PYTHON_CLIENT_PREALLOCATE="false")
     assert done.stdout == untraced.stdout and done.stdout.startswith("100\n")
     assert len(events(loaded, "kernel")) >= 10 and "profiler" in done.stderr
+
+
+@pytest.fixture(scope="module")
+def own_migrations(tmp_path_factory):
+    program = tmp_path_factory.mktemp("build") / "own_migrations"
+    run("nvcc", "-arch=native", PROGRAMS / "own_migrations.cu", "-o", program, "-lcupti")
+    return program
+
+
+@pytest.mark.parametrize("order", [[], ["migrate-first"]], ids=["idle", "busy"])
+def test_the_programs_own_profiler_gets_its_migrations_after_a_window(tmp_path, own_migrations, order):
+    traced = run(GPUSCOPE, "trace", "--capture", "profiler-api", "-o", tmp_path / "t.json", "--", own_migrations, *order)
+    assert traced.stdout == run(own_migrations, *order).stdout == "0 16 0\n"
+    assert len(events(json.loads((tmp_path / "t.window1.json").read_text()), "kernel")) == 1

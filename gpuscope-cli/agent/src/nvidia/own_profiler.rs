@@ -36,6 +36,8 @@ macro_rules! replacements {
 fn give_way() {
     SLOT.give_way();
     give_up_subscription();
+    // If CUPTI fails here, the program's own call fails next, and tells it why.
+    let _ = CUPTI.get().map(|it| cupti::activity::hand_over(*it));
 }
 
 /// A process has room for one subscriber, and a capture can have made the agent that one.
@@ -62,6 +64,10 @@ pub(super) fn watch(library: &Library) {
             attribute: CUpti_ActivityAttribute,
             size: *mut usize,
             value: *mut c_void
+        );
+        cuptiActivityConfigureUnifiedMemoryCounter(
+            counters: *mut CUpti_ActivityUnifiedMemoryCounterConfig,
+            count: u32
         );
         cuptiActivityEnable(kind: CUpti_ActivityKind);
         cuptiActivityEnableAndDump(kind: CUpti_ActivityKind);

@@ -29,6 +29,7 @@ use translate::Translator;
 /// from an exit hook.
 ///
 /// So as to stop at once, it [leaves idle migrations on](activity::Builder::leave_idle_migrations_on).
+/// Between its stop and another profiler's start, call [`activity::hand_over`].
 ///
 /// ```
 /// use gpuscope::trace::{CudaTracer, Options, Recording, Tracer};
