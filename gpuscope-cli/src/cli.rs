@@ -151,7 +151,7 @@ pub(crate) struct TraceArgs {
     /// Sample these too, by the vendor's names, such as lts__t_sectors.sum or XVE_STALL
     #[arg(long, value_name = "NAME,...", requires = "counters", value_delimiter = ',')]
     pub(crate) counter_metrics: Vec<String>,
-    /// The time that each sample covers [default: 400]
+    /// The time that each sample covers [default: 500]
     #[arg(long, value_name = "MICROSECONDS", requires = "counters", value_parser = interval)]
     pub(crate) counter_interval: Option<Duration>,
     /// Of several GPUs, sample all from the start, and not each from its first work

@@ -26,7 +26,7 @@ pub struct Builder {
 
 impl Builder {
     /// The default [interval](Builder::interval).
-    pub const DEFAULT_INTERVAL: Duration = Duration::from_micros(400);
+    pub const DEFAULT_INTERVAL: Duration = Duration::from_micros(500);
     /// The default [decode period](Builder::decode_period).
     pub const DEFAULT_DECODE_PERIOD: Duration = Duration::from_millis(200);
 

@@ -101,11 +101,11 @@ fn a_sampler_recovers_from_failed_reads_and_counts_what_they_cost() {
 }
 
 #[test]
-fn the_default_buffer_is_16_mib() {
+fn the_default_buffer_is_13_mib() {
     Mock::run(&[], |mock| {
         let device = Driver::system().unwrap().devices().unwrap()[0];
         let _sampler = profiler().sampler(device).metrics([BYTES]).start().unwrap();
-        assert_eq!(mock.buffer_bytes(), 16 << 20);
+        assert_eq!(mock.buffer_bytes(), 13 << 20);
     });
 }
 

@@ -14,9 +14,9 @@ pub struct Options {
 }
 
 impl Default for Options {
-    /// The neutral metrics, every 400 µs.
+    /// The neutral metrics, every 500 µs.
     fn default() -> Self {
-        Self { interval: Duration::from_micros(400), metrics: Vec::new() }
+        Self { interval: Duration::from_micros(500), metrics: Vec::new() }
     }
 }
 

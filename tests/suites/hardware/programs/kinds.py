@@ -14,7 +14,6 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=1, help="the least number of steps")
 parser.add_argument("--seconds", type=float, default=0, help="the least time to go on for")
 parser.add_argument("--pause", type=float, default=0, help="seconds of rest before each step")
-parser.add_argument("--launches", type=int, default=0, help="tiny kernels to time after the steps")
 arguments = parser.parse_args()
 
 
@@ -77,10 +76,4 @@ while len(times) < arguments.steps or time.perf_counter() < costs[0]["time"] + a
         costs.append(parent_costs())
 costs.append(parent_costs())
 torch.cuda.profiler.stop()
-
-tiny, began = result[:8], time.perf_counter()
-for _ in range(arguments.launches):
-    tiny.add_(1)
-torch.cuda.synchronize()
-launch_us = (time.perf_counter() - began) * 1e6 / max(arguments.launches, 1)
-print(json.dumps({"step_ms": statistics.median(times) * 1e3, "launch_us": launch_us, "parent": costs}))
+print(json.dumps({"step_ms": statistics.median(times) * 1e3, "parent": costs}))
