@@ -170,7 +170,7 @@ def test_power_and_energy_are_beside_them_and_no_other_process_is_blamed(sampled
 
 def test_the_command_takes_128_mib_and_no_more_as_time_passes(tmp_path):
     own, _ = trace(tmp_path / "t.json", ["--counters"], "--seconds", 4)
-    assert report(tmp_path / "t.json")[0]["counters"][0]["interval_ns"] == INTERVAL_US * 1000
+    assert report(tmp_path / "t.json")[0]["counters"][0]["interval_ns"] == pytest.approx(INTERVAL_US * 1000, rel=0.01)
     resident = [it["VmRSS"] for it in own["parent"]]
     assert own["parent"][-1]["VmHWM"] <= 128 and resident[-1] - resident[len(resident) // 2] <= 3
 

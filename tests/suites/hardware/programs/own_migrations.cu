@@ -51,7 +51,6 @@ int main(int count, char **) {
     const CUptiResult configured = cuptiActivityConfigureUnifiedMemoryCounter(&to_device, 1);
     cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
     migrate();
-    cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     printf("%d %zu %zu\n", configured, (migrated + MIB / 2) / MIB, foreign_buffers);
 }
