@@ -82,6 +82,4 @@ pub use kinds::{CopyKind, Kind};
 pub use markers::watch_ranges;
 pub use record::{Raw, Record};
 pub use session::{Builder, Session};
-#[doc(hidden)]
-pub use symbols::at_first_kernel;
 pub use work::{Kernel, Memcpy, Purpose};

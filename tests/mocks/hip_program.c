@@ -3,7 +3,7 @@
 //   count, all, launch:COUNT:KERNEL, cuda:KERNEL, push:TEXT, pop, sleep, fork, exit:STATUS,
 //   hsa, load, choose:DEVICES, rival, plugin, hook, pause, begin:TEXT, end:ID,
 //   device:N, upload:BYTES, download:BYTES, fill:BYTES, pin:BYTES, graph, capture, captured, sync,
-//   mark:TEXT, open:VARIABLE, lacks:SYMBOL, printenv:NAME, abort, _exit:STATUS, register
+//   mark:TEXT, open:VARIABLE, lacks:SYMBOL, printenv:NAME, abort, _exit:STATUS, register, child
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
@@ -87,6 +87,9 @@ static void take_step(const char *step) {
             exit(0);
         }
         if (wait(&number) < 0 || number != 0) exit(97);
+    } else if (!strcmp(step, "child")) {
+        // A child takes the remaining steps, and its parent passes on how it ended.
+        if (fork() && wait(&number) > 0) exit(WIFEXITED(number) ? WEXITSTATUS(number) : 128 + WTERMSIG(number));
     } else if (!strcmp(step, "load")) {
         find("HIP_LIBRARY", "hipGetDeviceCount");
     } else if (!strncmp(step, "choose:", 7)) {

@@ -9,7 +9,7 @@
 //   MOCK_PROMPT_RECORDS   how many of the first records of work miss none
 //   MOCK_COPY_IS_REFUSED  copies stay pending. In place of the real wait of 30 s at exit, the process
 //                         then ends with status 30, as if it had been killed meanwhile.
-//   MOCK_HIDES_QUEUES     a forked child lacks its queues' memory, and so dies in the exit hook
+//   MOCK_HIDES_SIGNALS    the exit hook uses HSA's signals, which kills a forked child
 //   MOCK_HIP_RACES        another thread starts HIP while the version is first asked for
 //   MOCK_IS_BUSY          a kernel is launched just after each context starts or stops
 //   MOCK_REFUSES          "not implemented" is the answer for the callback service of this number
@@ -228,7 +228,6 @@ typedef struct {
 
 static _Atomic uint64_t last_correlation, last_kernel;
 static _Atomic bool has_pending_copy;
-static _Atomic pid_t owner_of_queues;
 static _Thread_local Heard call;
 static _Thread_local HipPayload call_payload;
 
@@ -300,7 +299,6 @@ void mock_change_symbol(uint64_t kernel, const char *name, uint32_t phase) {
 
 static uint64_t load_kernel(const char *name) {
     uint64_t kernel = ++last_kernel;
-    if (kernel == 1 && getenv("MOCK_HIDES_QUEUES")) owner_of_queues = getpid();
     mock_change_symbol(kernel, name, ENTER);
     return kernel;
 }
@@ -391,10 +389,25 @@ static void find_tools(void) {
     }
 }
 
+// The SDK calls HSA through a copy of its table.
+static HsaCore hsa;
+static pid_t owner_of_signals;
+
+static void finish_signals(void) {
+    // From 1.3 on there are threads that wait for kernels, and the hook waits for those.
+    if (MAJOR * 100 + MINOR >= 103 && owner_of_signals != getpid()) die("a wait for a thread of the parent");
+    int64_t expected = owner_of_signals == getpid() ? 1234 : 0;
+    if (hsa.hsa_signal_wait_scacquire_fn(owner_of_signals, 1, 2, 3, 4) != -expected ||
+        hsa.hsa_signal_wait_relaxed_fn(owner_of_signals, 1, 2, 3, 4) != expected ||
+        hsa.hsa_signal_destroy_fn(owner_of_signals)) {
+        die("a call did not reach HSA");
+    }
+}
+
 // It runs in a forked child too, whose buffers still hold its parent's records.
 static void finalize(void) {
     end_state = -1;
-    if (owner_of_queues && owner_of_queues != getpid()) die("a forked child lacks its queues' memory");
+    if (owner_of_signals && getenv("MOCK_HIDES_SIGNALS")) finish_signals();
     if (has_pending_copy) syscall(SYS_exit_group, 30);
     for (uint64_t kernel = 1; kernel <= last_kernel; kernel++) mock_change_symbol(kernel, NULL, EXIT);
     for (int id = 1; id <= context_count; id++) contexts[id].is_started = false;
@@ -446,6 +459,8 @@ int rocprofiler_set_api_table(const char *runtime, uint64_t version, uint64_t in
                               uint64_t count) {
     if (!start_state) start();
     if (!strcmp(runtime, "hsa") && !has_kernel_driver()) die("HSA has agents that the driver lacks");
-    *(Table *)*tables = (Table){enter, leave, load_kernel, dispatch, copy, mark};
+    Table *table = *tables;
+    if (!strcmp(runtime, "hsa")) hsa = *table->core, owner_of_signals = getpid();
+    *table = (Table){table->header, table->core, enter, leave, load_kernel, dispatch, copy, mark};
     return SUCCESS;
 }

@@ -1,5 +1,6 @@
 //! The functions that AMD's runtimes reach, through the shims.
 
+mod forked_children;
 mod rocprofiler_sdk;
 mod roctx;
 

@@ -42,6 +42,11 @@ static bool has_other_tool(void) {
            is_set("ROCPROFILER_REGISTER_FORCE_LOAD");
 }
 
+static void show_hsa_table(const char *function_name, void *table) {
+    void (*function)(void *) = agent_function(function_name, false);
+    if (function) function(table);
+}
+
 // Each runtime calls this as it starts. "hip_compiler" comes as soon as a library with kernels loads.
 EXPORT int rocprofiler_register_library_api_table(const char *runtime, void *import, uint32_t version,
                                                   void **tables, uint64_t count, void *id) {
@@ -56,6 +61,8 @@ EXPORT int rocprofiler_register_library_api_table(const char *runtime, void *imp
         // OpenCL, OpenMP and MPI start HSA too.
         offer_tool(!strcmp(runtime, "hsa"));
     }
+    bool is_hsa = count && !strcmp(runtime, "hsa");
+    if (is_hsa) show_hsa_table("gpuscope_before_hsa_registers", *tables);
     // A table is refused while another thread's is starting the SDK, and no runtime tries again. The wait
     // is bounded, since that thread may need a lock that this one holds.
     const struct timespec millisecond = {0, 1000 * 1000};
@@ -63,6 +70,7 @@ EXPORT int rocprofiler_register_library_api_table(const char *runtime, void *imp
     while ((status = real(runtime, import, version, tables, count, id)) == REGISTER_BUSY && tries_left--) {
         syscall(SYS_nanosleep, &millisecond, NULL);
     }
+    if (is_hsa) show_hsa_table("gpuscope_after_hsa_registers", *tables);
     if (!status && !strcmp(runtime, "hip")) {
         void (*attach)(void) = agent_function("gpuscope_attach_rocprofiler", true);
         if (attach) attach();

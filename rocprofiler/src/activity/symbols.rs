@@ -10,9 +10,7 @@ use gpu_trace_support::lock;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::mem::{self, offset_of};
-use std::panic::catch_unwind;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 /// The part of the structure that every version has.
 const COMMON_BYTES: usize = offset_of!(RawSymbol, accum_vgpr_count) + size_of::<u32>();
@@ -47,21 +45,6 @@ impl Symbols {
     }
 }
 
-static AT_FIRST_KERNEL: OnceLock<fn()> = OnceLock::new();
-
-/// For `gpuscope`'s agent: has `action` called as the process's first kernel loads.
-#[doc(hidden)]
-pub fn at_first_kernel(action: fn()) {
-    AT_FIRST_KERNEL.get_or_init(|| action);
-}
-
-fn note_kernel() {
-    static HAS_KERNEL: AtomicBool = AtomicBool::new(false);
-    if !HAS_KERNEL.swap(true, Relaxed) {
-        let _ = AT_FIRST_KERNEL.get().map(catch_unwind);
-    }
-}
-
 pub(super) struct SymbolChanges;
 
 impl SymbolChanges {
@@ -83,7 +66,6 @@ impl Callback for SymbolChanges {
         // SAFETY: both hold at least this many bytes, and any bytes are valid in them.
         unsafe { payload.copy_to_nonoverlapping((&raw mut raw).cast(), COMMON_BYTES) };
         if notice.is_start {
-            note_kernel();
             // SAFETY: the name is a C string during the callback.
             let name =
                 (!raw.kernel_name.is_null()).then(|| unsafe { CStr::from_ptr(raw.kernel_name) });

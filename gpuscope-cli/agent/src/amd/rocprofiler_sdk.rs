@@ -36,20 +36,14 @@ extern "C" fn gpuscope_find_rocprofiler(only_for_hip: bool) -> bool {
 unsafe extern "C" fn gpuscope_configure_rocprofiler(
     client: *mut sys::rocprofiler_client_id_t,
 ) -> *mut sys::rocprofiler_tool_configure_result_t {
-    let Some(Ok(library)) = OFFERED.get() else { return ptr::null_mut() };
-    rocprofiler::activity::at_first_kernel(guard_forked_children);
+    let Some(library) = offered() else { return ptr::null_mut() };
     // SAFETY: the caller's promise is the same.
     unsafe { library.configure(client) }
 }
 
-/// Once a kernel has loaded there can be queues. A forked child does not inherit their memory, and the
-/// SDK's exit hook reads it. Untraced, there is no such hook.
-fn guard_forked_children() {
-    // SAFETY: the shim never unloads the agent.
-    #[cfg(target_env = "gnu")]
-    unsafe {
-        gpu_load_support::exit::end_forked_children_here()
-    };
+/// The SDK that the agent has found for the runtimes. It may not have started yet.
+pub(super) fn offered() -> Option<Library> {
+    OFFERED.get()?.as_ref().ok().copied()
 }
 
 /// The SDK that has taken the agent as a tool, or why none has.
