@@ -459,6 +459,8 @@ int rocprofiler_set_api_table(const char *runtime, uint64_t version, uint64_t in
                               uint64_t count) {
     if (!start_state) start();
     if (!strcmp(runtime, "hsa") && !has_kernel_driver()) die("HSA has agents that the driver lacks");
+    // Only what some context asks for by now is wrapped.
+    if (!context_count) return SUCCESS;
     Table *table = *tables;
     if (!strcmp(runtime, "hsa")) hsa = *table->core, owner_of_signals = getpid();
     *table = (Table){table->header, table->core, enter, leave, load_kernel, dispatch, copy, mark};

@@ -1,6 +1,8 @@
 // A rocprofiler-register. Like the real one, it passes a runtime's table to the SDK only if there is a
 // tool by then, and aborts if there is a tool and no SDK. With BEFORE_7 it keeps no list of tables.
-// MOCK_REGISTER_IS_BUSY refuses every other call, as the real one does while another thread is inside.
+// It refuses a call from inside another, and ends the process if that call is tried again, which can only
+// waste time. MOCK_REGISTER_IS_BUSY refuses every other call, as the real one does while another thread is
+// inside. The runtime that MOCK_REGISTER_FAILS names gets an error that no wait can mend.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -10,7 +12,7 @@
 
 #include "rocprofiler_tables.h"
 
-enum { SUCCESS, NO_TOOLS, BUSY };
+enum { SUCCESS, NO_TOOLS, BUSY, TOO_MANY_COPIES = 7 };
 
 typedef int SetTable(const char *, uint64_t, uint64_t, void **, uint64_t);
 typedef struct {
@@ -53,8 +55,18 @@ int rocprofiler_register_library_api_table(const char *runtime, uint32_t (*versi
     }
     static _Atomic int calls;
     if (is_set("MOCK_REGISTER_IS_BUSY") && calls++ % 2) return BUSY;
+    if (!strcmp(runtime, getenv("MOCK_REGISTER_FAILS") ?: "")) return TOO_MANY_COPIES;
+    static _Thread_local bool is_inside;
+    static _Thread_local void *refused;
+    if (is_inside) {
+        if (refused == *tables) abort();
+        refused = *tables;
+        return BUSY;
+    }
     Registration it = {sizeof it, runtime, *tables};
+    is_inside = true;
     int status = pass_on(&it);
+    is_inside = false;
     registrations[count] = it;
     count++;
     return status;

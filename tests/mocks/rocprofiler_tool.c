@@ -1,7 +1,10 @@
 // Someone else's tool for the mock rocprofiler-sdk. At the end it prints its priority, and how many
 // kernels it saw. With FORCES it starts the SDK as it loads, unless that has started, as PyTorch does.
+// It starts by calling the function that MOCK_TOOL_CALLS names, in the library that MOCK_TOOL_OPENS names.
 
+#include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "rocprofiler_types.h"
 
@@ -14,6 +17,11 @@ static void count_kernels(uint64_t context, uint64_t id, Header **headers, size_
 }
 
 static int initialize(void *finalize, void *data) {
+    if (getenv("MOCK_TOOL_CALLS")) {
+        void *library = dlopen(getenv("MOCK_TOOL_OPENS"), RTLD_NOW);
+        ((void (*)(const char *))dlsym(library, getenv("MOCK_TOOL_CALLS")))("early");
+        dlclose(library);
+    }
     uint64_t context = 0;
     rocprofiler_create_context(&context);
     rocprofiler_create_buffer(context, 4096, 4096, LOSSLESS, count_kernels, NULL, &buffer);

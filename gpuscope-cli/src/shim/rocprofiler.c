@@ -17,13 +17,41 @@
 
 enum { REGISTER_NO_TOOLS = 1, REGISTER_BUSY = 2, SDK_ERROR = 1 };
 
+// The arguments of a registration, apart from the place for its id.
+typedef struct {
+    const char *runtime;
+    void *import;
+    uint32_t version;
+    void **tables;
+    uint64_t count;
+} Registration;
+
+typedef int Register(const char *, void *, uint32_t, void **, uint64_t, void *);
+
+// Another tool can call a runtime as it starts, and so make that register from inside a call below. Such a
+// table is refused, or else wrapped before the agent has asked for anything. The tables of these runtimes
+// are static, and are read at every call, so they can be registered once the outer call has returned.
+static const char DEFERRABLE[][sizeof "roctx"] = {"roctx", "hip"};
+enum { DEFERRABLE_COUNT = sizeof DEFERRABLE / sizeof *DEFERRABLE, MOST_TABLES = 4 };
+
+// The default model would need a function of the dynamic linker's.
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+    // How many calls to the two real functions the thread is inside.
+    int depth;
+    Registration deferred[DEFERRABLE_COUNT];
+    void *tables[DEFERRABLE_COUNT][MOST_TABLES];
+} this_thread;
+
+static bool is_tool_visible;
+
 // A thread that comes meanwhile makes the offer too. If it went on, its runtime would find no tool, and if
 // it waited, it might be holding the dynamic linker's lock.
 static void offer_tool(bool only_for_hip) {
     static bool has_offered;
     if (LOAD(has_offered)) return;
     bool (*find_sdk)(bool) = agent_function("gpuscope_find_rocprofiler", false);
-    if (find_sdk && find_sdk(only_for_hip) && !open_beside_shim("rocprofiler-tool.so", RTLD_GLOBAL)) {
+    if (find_sdk && find_sdk(only_for_hip)) {
+        if (open_beside_shim("rocprofiler-tool.so", RTLD_GLOBAL)) STORE(is_tool_visible, true);
         dlerror();
     }
     STORE(has_offered, true);
@@ -42,40 +70,88 @@ static bool has_other_tool(void) {
            is_set("ROCPROFILER_REGISTER_FORCE_LOAD");
 }
 
-static void show_hsa_table(const char *function_name, void *table) {
-    void (*function)(void *) = agent_function(function_name, false);
-    if (function) function(table);
+static Register *real_register(void) {
+    static void *known;
+    return bind_hidden_function(&known, "rocprofiler_register_library_api_table");
 }
 
-// Each runtime calls this as it starts. "hip_compiler" comes as soon as a library with kernels loads.
-EXPORT int rocprofiler_register_library_api_table(const char *runtime, void *import, uint32_t version,
-                                                  void **tables, uint64_t count, void *id) {
-    static void *known;
-    int (*real)(const char *, void *, uint32_t, void **, uint64_t, void *) =
-        bind_hidden_function(&known, "rocprofiler_register_library_api_table");
-    if (!real) return REGISTER_NO_TOOLS;
-    bool is_needed = strcmp(runtime, "hip_compiler");
-    if (has_other_tool()) {
-        offer_tool(false);
-    } else if (is_needed) {
-        // OpenCL, OpenMP and MPI start HSA too.
-        offer_tool(!strcmp(runtime, "hsa"));
+// "hip_compiler" comes as soon as a library with kernels loads.
+static bool is_in_use(const char *runtime) {
+    return strcmp(runtime, "hip_compiler");
+}
+
+static void tell_agent(const char *function_name, const void *argument) {
+    void (*function)(const void *) = LOAD(is_tool_visible) ? agent_function(function_name, false) : NULL;
+    if (function) function(argument);
+}
+
+static bool keep_loaded(void *address) {
+    Dl_info library;
+    bool is_kept = dladdr(address, &library) && dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    dlerror();
+    return is_kept;
+}
+
+// Tells whether it has kept the registration for later.
+static bool defer(Registration it) {
+    for (int index = 0; index < DEFERRABLE_COUNT; index++) {
+        if (strcmp(it.runtime, DEFERRABLE[index]) || this_thread.deferred[index].runtime) continue;
+        if (!it.count || it.count > MOST_TABLES || !keep_loaded(*it.tables)) return false;
+        // The list is on the runtime's stack.
+        it.tables = memcpy(this_thread.tables[index], it.tables, it.count * sizeof *it.tables);
+        it.runtime = DEFERRABLE[index];
+        this_thread.deferred[index] = it;
+        return true;
     }
-    bool is_hsa = count && !strcmp(runtime, "hsa");
-    if (is_hsa) show_hsa_table("gpuscope_before_hsa_registers", *tables);
+    return false;
+}
+
+static void register_deferred(void);
+
+static int register_now(Registration it, void *id) {
+    bool is_hsa = it.count && !strcmp(it.runtime, "hsa");
+    if (is_hsa) tell_agent("gpuscope_before_hsa_registers", *it.tables);
     // A table is refused while another thread's is starting the SDK, and no runtime tries again. The wait
-    // is bounded, since that thread may need a lock that this one holds.
+    // is bounded, since that thread may need a lock that this one holds. A thread never waits for itself.
     const struct timespec millisecond = {0, 1000 * 1000};
-    int status, tries_left = is_needed ? LONGEST_WAIT_SECONDS * 1000 : 0;
-    while ((status = real(runtime, import, version, tables, count, id)) == REGISTER_BUSY && tries_left--) {
+    int status, tries_left = is_in_use(it.runtime) && !this_thread.depth ? LONGEST_WAIT_SECONDS * 1000 : 0;
+    this_thread.depth++;
+    while ((status = real_register()(it.runtime, it.import, it.version, it.tables, it.count, id)) == REGISTER_BUSY &&
+           tries_left--) {
         syscall(SYS_nanosleep, &millisecond, NULL);
     }
-    if (is_hsa) show_hsa_table("gpuscope_after_hsa_registers", *tables);
-    if (!status && !strcmp(runtime, "hip")) {
+    this_thread.depth--;
+    if (is_hsa) tell_agent("gpuscope_after_hsa_registers", *it.tables);
+    if (status && status != REGISTER_NO_TOOLS) tell_agent("gpuscope_note_refused_table", it.runtime);
+    register_deferred();
+    if (!status && !strcmp(it.runtime, "hip")) {
         void (*attach)(void) = agent_function("gpuscope_attach_rocprofiler", true);
         if (attach) attach();
     }
     return status;
+}
+
+static void register_deferred(void) {
+    for (int index = 0; index < DEFERRABLE_COUNT && !this_thread.depth; index++) {
+        Registration it = this_thread.deferred[index];
+        this_thread.deferred[index].runtime = NULL;
+        if (it.runtime) register_now(it, &(uint64_t){0});
+    }
+}
+
+// Each runtime calls this as it starts.
+EXPORT int rocprofiler_register_library_api_table(const char *runtime, void *import, uint32_t version,
+                                                  void **tables, uint64_t count, void *id) {
+    if (!real_register()) return REGISTER_NO_TOOLS;
+    if (has_other_tool()) {
+        offer_tool(false);
+    } else if (is_in_use(runtime)) {
+        // OpenCL, OpenMP and MPI start HSA too.
+        offer_tool(!strcmp(runtime, "hsa"));
+    }
+    Registration it = {runtime, import, version, tables, count};
+    bool is_deferred = this_thread.depth && LOAD(is_tool_visible) && defer(it);
+    return is_deferred ? REGISTER_NO_TOOLS : register_now(it, id);
 }
 
 EXPORT int rocprofiler_force_configure(void *configure) {
@@ -83,6 +159,10 @@ EXPORT int rocprofiler_force_configure(void *configure) {
     int (*real)(void *) = bind_hidden_function(&known, "rocprofiler_force_configure");
     if (!real) return SDK_ERROR;
     offer_tool(false);
-    return real(configure);
+    this_thread.depth++;
+    int status = real(configure);
+    this_thread.depth--;
+    register_deferred();
+    return status;
 }
 #endif

@@ -319,6 +319,64 @@ fn the_users_tools_and_one_like_pytorchs_see_what_they_do_untraced() {
     Rocm::BOTH.into_iter().for_each(works_beside_other_tools);
 }
 
+fn traces_what_another_tool_calls_as_it_starts(rocm: Rocm) {
+    let (bench, listed, forcing) = (Bench::new(), rocm.tool(&[]), rocm.tool(&["FORCES"]));
+    for (library, function) in [
+        ("librocprofiler-sdk-roctx.so.1", "roctxMarkA"),
+        ("libamdhip64.so.6", "mock_call_with_no_device"),
+    ] {
+        for (first_steps, variable, tool) in
+            [("", "ROCP_TOOL_LIBRARIES", &listed), ("load open:FORCING", "FORCING", &forcing)]
+        {
+            let mut command =
+                tracing(&bench, rocm, &[], &format!("{first_steps} launch:1:k mark:m"));
+            command.env(variable, tool).env("MOCK_TOOL_CALLS", function);
+            command.env("MOCK_TOOL_OPENS", rocm.folder().join(library));
+            let (_, messages, trace) = run(&bench, &mut command);
+            assert_eq!(
+                json!([
+                    kernels_and_completeness(&trace),
+                    names(&trace, "cuda_runtime"),
+                    names(&trace, "mark")
+                ]),
+                json!([[1, true], ["hipLaunchKernel"], ["m"]]),
+                "{function}, {variable}: {messages}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_runtime_that_another_tool_calls_as_it_starts_is_traced() {
+    traces_what_another_tool_calls_as_it_starts(Rocm::NEW);
+}
+
+#[test]
+fn hsa_does_not_wait_for_its_own_thread_if_another_tool_starts_it() {
+    let (bench, rocm) = (Bench::new(), Rocm::NEW);
+    let mut command = tracing(&bench, rocm, &[], "launch:1:k");
+    command.env("ROCP_TOOL_LIBRARIES", rocm.tool(&[])).env("MOCK_TOOL_CALLS", "mock_register_hsa");
+    command.env("MOCK_TOOL_OPENS", rocm.folder().join("libamdhip64.so.6"));
+    let (_, messages, trace) = run(&bench, &mut command);
+    assert_eq!(kernels_and_completeness(&trace), (0, false), "{messages}");
+}
+
+#[test]
+fn a_table_that_stays_refused_makes_the_trace_incomplete() {
+    let bench = Bench::new();
+    for (runtime, lost) in
+        [("roctx", "ranges and marks"), ("hip", "calls"), ("hsa", "kernels and copies")]
+    {
+        let mut command = tracing(&bench, Rocm::NEW, &[], "launch:1:k mark:m");
+        let (_, messages, trace) = run(&bench, command.env("MOCK_REGISTER_FAILS", runtime));
+        assert!(
+            messages.contains(&format!("lacks its {lost}: rocprofiler-register refused")),
+            "{messages}"
+        );
+        assert!(!kernels_and_completeness(&trace).1);
+    }
+}
+
 #[test]
 fn the_older_roctx_that_pytorch_links_is_recorded() {
     let bench = Bench::new();
@@ -352,6 +410,7 @@ fn the_real_register_lets_the_agent_in_beside_other_tools_and_aborts_nothing() {
         "{messages}"
     );
     works_beside_other_tools(Rocm::REAL_REGISTER);
+    traces_what_another_tool_calls_as_it_starts(Rocm::REAL_REGISTER);
     runs_with_no_sdk(Rocm::REAL_REGISTER);
 }
 

@@ -3,6 +3,7 @@
 use crate::run::Run;
 use rocprofiler::{Library, hip_registers, sys};
 use std::cell::Cell;
+use std::ffi::{CStr, c_char};
 use std::panic::catch_unwind;
 use std::ptr;
 use std::sync::OnceLock;
@@ -39,6 +40,28 @@ unsafe extern "C" fn gpuscope_configure_rocprofiler(
     let Some(library) = offered() else { return ptr::null_mut() };
     // SAFETY: the caller's promise is the same.
     unsafe { library.configure(client) }
+}
+
+/// Makes the trace incomplete, if it needs the table of this runtime, which will never reach the SDK.
+///
+/// # Safety
+/// The name is a C string.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn gpuscope_note_refused_table(runtime: *const c_char) {
+    // SAFETY: the caller's promise is the same.
+    let (records, runtime) = match unsafe { CStr::from_ptr(runtime) }.to_bytes() {
+        b"hip" => ("calls", "HIP"),
+        b"roctx" => ("ranges and marks", "ROCTX"),
+        // Until the agent has joined, HSA goes on to start it with roctracer.
+        b"hsa" if joined().is_ok() => ("kernels and copies", "HSA"),
+        _ => return,
+    };
+    if let Some(run) = Run::of_this_process() {
+        run.leave_note(&format!(
+            "lacks its {records}: rocprofiler-register refused to pass {runtime} on to rocprofiler-sdk, \
+             as it does while another runtime is registering"
+        ));
+    }
 }
 
 /// The SDK that the agent has found for the runtimes. It may not have started yet.
