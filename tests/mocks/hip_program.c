@@ -109,6 +109,12 @@ static void take_step(const char *step) {
     }
 }
 
+#ifdef AS_LIBRARY
+__attribute__((constructor)) static void start(void) {
+    take_step("launch:1:in_constructor");
+}
+#endif
+
 int main(int count, char **steps) {
     for (int index = 1; index < count; index++) take_step(steps[index]);
 }

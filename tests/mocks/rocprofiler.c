@@ -11,6 +11,7 @@
 //                         then ends with status 30, as if it had been killed meanwhile.
 //   MOCK_HIDES_SIGNALS    the exit hook uses HSA's signals, which kills a forked child
 //   MOCK_HIP_RACES        another thread starts HIP while the version is first asked for
+//   MOCK_THREAD_IS_NEW    a flush waits for a thread that needs the dynamic linker's lock
 //   MOCK_IS_BUSY          a kernel is launched just after each context starts or stops
 //   MOCK_REFUSES          "not implemented" is the answer for the callback service of this number
 

@@ -87,7 +87,21 @@ static void add_record(Buffer *it, const Work *work) {
     unlock_buffers();
 }
 
+static void *take_linkers_lock(void *unused) {
+    return dlsym(RTLD_DEFAULT, "exit");
+}
+
+// The real thread needs the dynamic linker's lock as it starts, and even an empty flush waits for it.
+static void wait_for_start_of_thread(void) {
+    pthread_t thread;
+    struct timespec deadline = {time(NULL) + 20};
+    if (pthread_create(&thread, NULL, take_linkers_lock, NULL) || pthread_timedjoin_np(thread, NULL, &deadline)) {
+        die("a flush under the dynamic linker's lock, which never returns");
+    }
+}
+
 int rocprofiler_flush_buffer(uint64_t id) {
+    if (getenv("MOCK_THREAD_IS_NEW")) wait_for_start_of_thread();
     if (end_state > 0) die("a flush came after the end");
     Buffer *it = buffers[id];
     lock_buffers();

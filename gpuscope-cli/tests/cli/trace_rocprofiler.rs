@@ -215,6 +215,16 @@ fn hip_is_traced_if_it_starts_while_another_threads_range_is_finding_the_sdk() {
 }
 
 #[test]
+fn a_librarys_constructor_may_make_the_first_call_to_hip() {
+    let library = Mock::new("hip_program.c").define("AS_LIBRARY").library("libstarting.so");
+    let bench = Bench::new();
+    let mut command = tracing(&bench, Rocm::NEW, &[], "open:STARTING launch:1:k");
+    command.env("STARTING", library).env("MOCK_THREAD_IS_NEW", "1");
+    let (_, messages, trace) = run(&bench, &mut command);
+    assert_eq!(kernels_and_completeness(&trace), (2, true), "{messages}");
+}
+
+#[test]
 fn a_runtime_that_finds_another_thread_registering_is_traced() {
     let bench = Bench::new();
     let mut command = tracing(&bench, Rocm::NEW, &[], "count push:step launch:1:k pop");

@@ -41,6 +41,8 @@ pub(super) struct Tool {
     buffer: rocprofiler_buffer_id_t,
     /// Which contexts are started. It is held through each call that the SDK's end would break.
     started: Mutex<[bool; USERS.len()]>,
+    /// Whether a session has ever asked for work, whose records are all that the buffer holds.
+    has_used_buffer: AtomicBool,
     is_finalized: AtomicBool,
     /// Whether the context of markers runs between sessions too.
     keeps_markers: AtomicBool,
@@ -78,8 +80,17 @@ impl Tool {
         )?;
         // SAFETY: it takes no pointer.
         unsafe { call!(library, written_functions.rocprofiler_start_context(symbols)) }?;
-        let (started, is_finalized, keeps_markers) = Default::default();
-        Ok(Self { library, functions, contexts, buffer, started, is_finalized, keeps_markers })
+        let (started, has_used_buffer, is_finalized, keeps_markers) = Default::default();
+        Ok(Self {
+            library,
+            functions,
+            contexts,
+            buffer,
+            started,
+            has_used_buffer,
+            is_finalized,
+            keeps_markers,
+        })
     }
 
     /// Gives 0, which is no time, if the clock cannot be read.
@@ -106,6 +117,7 @@ impl Tool {
             // The SDK has stopped them all.
             return if starts_any { Err(Error::Finalized) } else { Ok(()) };
         }
+        self.has_used_buffer.fetch_or(needed.has_any(&Kind::DEVICE_WORK), Ordering::AcqRel);
         for ((&context, is_started), users) in self.contexts.iter().zip(&mut *started).zip(USERS) {
             let is_needed = needed.has_any(users);
             // SAFETY: they take no pointer, and the SDK has not shut down.
@@ -138,6 +150,11 @@ impl Tool {
     }
 
     fn flush_unguarded(&self) -> Result<()> {
+        // A flush waits for the SDK's thread, which needs the dynamic linker's lock as it starts. The
+        // first session can start in a library's constructor, which holds that lock.
+        if !self.has_used_buffer.load(Ordering::Acquire) {
+            return Ok(());
+        }
         // SAFETY: the SDK has not shut down, and its callback runs no code that could come here.
         unsafe { call!(self.library, functions.rocprofiler_flush_buffer(self.buffer)) }
     }
