@@ -45,11 +45,13 @@ static uint32_t destroy_signal(uint64_t signal) {
 }
 
 // It gives back all its arguments, so that the mock SDK can tell that a wait has arrived whole.
-static int64_t wait_relaxed(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout, uint32_t hint) {
+static int64_t wait_relaxed(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout,
+                            uint32_t hint) {
     return destroy_signal(signal) + condition * 1000 + value * 100 + timeout * 10 + hint;
 }
 
-static int64_t wait_acquiring(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout, uint32_t hint) {
+static int64_t wait_acquiring(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout,
+                              uint32_t hint) {
     return -wait_relaxed(signal, condition, value, timeout, hint);
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     uint32_t major, bytes, step, reserved;
 } HsaHeader;
 
-typedef int64_t SignalWait(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout, uint32_t hint);
+typedef int64_t SignalWait(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout,
+                           uint32_t hint);
 
 typedef struct {
     HsaHeader header;

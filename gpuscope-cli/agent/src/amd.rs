@@ -3,6 +3,7 @@
 mod forked_children;
 mod rocprofiler_sdk;
 mod roctx;
+mod sdk_thread;
 
 use crate::supervisor::{self, Slot};
 use crate::{callers, triggers};

@@ -115,8 +115,9 @@ static int register_now(Registration it, void *id) {
     // is bounded, since that thread may need a lock that this one holds. A thread never waits for itself.
     const struct timespec millisecond = {0, 1000 * 1000};
     int status, tries_left = is_in_use(it.runtime) && !this_thread.depth ? LONGEST_WAIT_SECONDS * 1000 : 0;
+    Register *real = real_register();
     this_thread.depth++;
-    while ((status = real_register()(it.runtime, it.import, it.version, it.tables, it.count, id)) == REGISTER_BUSY &&
+    while ((status = real(it.runtime, it.import, it.version, it.tables, it.count, id)) == REGISTER_BUSY &&
            tries_left--) {
         syscall(SYS_nanosleep, &millisecond, NULL);
     }

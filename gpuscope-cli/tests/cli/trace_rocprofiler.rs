@@ -133,7 +133,7 @@ fn the_trace_is_complete_however_the_program_ends_and_the_status_is_its_own() {
             .args(["-c", "ulimit -c 0; exec \"$@\"", "-"])
             .arg(program())
             .args(["launch:3:k", ending]);
-        traced.env("MOCK_MISSED_FLUSHES", "1").env("MOCK_HIDES_SIGNALS", "1");
+        traced.env("MOCK_MISSED_FLUSHES", "1").env("MOCK_HIDES_SIGNALS", "relaxed");
         let done = around(&bench, &[], &traced).output().unwrap();
         assert_eq!(done.status.into_raw() & !0x80, status, "{done:?}");
         assert_eq!(kernels_and_completeness(&bench.load("trace.json")), (3, true), "{done:?}");
@@ -141,8 +141,8 @@ fn the_trace_is_complete_however_the_program_ends_and_the_status_is_its_own() {
 }
 
 /// Gives how often the exit hook ran, in the parent and in a child that exits with 7, and the trace.
-fn run_with_child(mut command: Command, bench: &Bench) -> (usize, Value) {
-    let done = command.env("MOCK_HIDES_SIGNALS", "1").output().unwrap();
+fn run_with_child(mut command: Command, bench: &Bench, first_use: &str) -> (usize, Value) {
+    let done = command.env("MOCK_HIDES_SIGNALS", first_use).output().unwrap();
     assert_eq!(done.status.code(), Some(7), "{done:?}");
     (
         String::from_utf8(done.stdout).unwrap().matches("the hook ran").count(),
@@ -154,24 +154,28 @@ fn run_with_child(mut command: Command, bench: &Bench) -> (usize, Value) {
 fn a_forked_child_runs_its_exit_hooks_and_keeps_its_status() {
     let bench = Bench::new();
     for rocm in Rocm::BOTH {
-        for (steps, kernels) in
-            [("register child", 0), ("launch:2:k child", 2), ("load child launch:3:k", 3)]
-        {
+        for (steps, kernels, first_use) in [
+            ("register child", 0, "relaxed"),
+            ("launch:2:k child", 2, "acquiring"),
+            ("launch:2:k child", 2, "destroy"),
+            ("load child launch:3:k", 3, "relaxed"),
+        ] {
             let command = tracing(&bench, rocm, &[], &format!("hook {steps} exit:7"));
-            let (hooks, trace) = run_with_child(command, &bench);
+            let (hooks, trace) = run_with_child(command, &bench, first_use);
             assert_eq!((hooks, kernels_and_completeness(&trace)), (2, (kernels, true)), "{steps}");
         }
     }
 }
 
 #[test]
-fn a_forked_child_ends_before_an_sdks_hook_that_cannot_be_made_harmless() {
+fn a_forked_child_ends_before_an_sdks_hook_that_it_could_not_leave() {
     let (bench, steps) = (Bench::new(), "hook register child exit:7");
     let with_threads = tracing(&bench, Rocm { version: (1, 3), ..Rocm::NEW }, &[], steps);
     let mut with_short_table = tracing(&bench, Rocm::NEW, &[], steps);
     with_short_table.env("MOCK_SHORT_HSA_TABLE", "1");
-    for command in [with_threads, with_short_table] {
-        assert_eq!(run_with_child(command, &bench).0, 1);
+    let with_held_lock = tracing(&bench, Rocm::NEW, &[], "hook register zone child exit:7");
+    for command in [with_threads, with_short_table, with_held_lock] {
+        assert_eq!(run_with_child(command, &bench, "relaxed").0, 1);
     }
 }
 

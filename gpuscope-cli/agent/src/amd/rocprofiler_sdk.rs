@@ -1,14 +1,18 @@
 //! Joins rocprofiler-sdk as it starts. The shim's `rocprofiler.c` chooses the moment.
 
+use super::sdk_thread;
 use crate::run::Run;
 use rocprofiler::{Library, hip_registers, sys};
 use std::cell::Cell;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::panic::catch_unwind;
 use std::ptr;
 use std::sync::OnceLock;
 
 static OFFERED: OnceLock<Result<Library, String>> = OnceLock::new();
+
+/// The `rocprofiler` crate's own `initialize`.
+static INITIALIZE_TOOL: OnceLock<sys::rocprofiler_tool_initialize_t> = OnceLock::new();
 
 thread_local! {
     /// A library that loads with the SDK can come here again, before the SDK may be called.
@@ -38,8 +42,27 @@ unsafe extern "C" fn gpuscope_configure_rocprofiler(
     client: *mut sys::rocprofiler_client_id_t,
 ) -> *mut sys::rocprofiler_tool_configure_result_t {
     let Some(library) = offered() else { return ptr::null_mut() };
-    // SAFETY: the caller's promise is the same.
-    unsafe { library.configure(client) }
+    // SAFETY: the caller's promise is the same. A result comes only once, and is the caller's to change.
+    let Some(result) = (unsafe { library.configure(client).as_mut() }) else {
+        return ptr::null_mut();
+    };
+    INITIALIZE_TOOL.get_or_init(|| result.initialize.replace(initialize));
+    result
+}
+
+unsafe extern "C" fn initialize(
+    finalize: sys::rocprofiler_client_finalize_t,
+    data: *mut c_void,
+) -> c_int {
+    let (Some(library), Some(Some(initialize_tool))) = (offered(), INITIALIZE_TOOL.get()) else {
+        return -1;
+    };
+    // SAFETY: the SDK is calling, with the arguments that were meant for this function.
+    let status = unsafe { initialize_tool(finalize, data) };
+    if status == 0 {
+        sdk_thread::prepare(library);
+    }
+    status
 }
 
 /// Makes the trace incomplete, if it needs the table of this runtime, which will never reach the SDK.
