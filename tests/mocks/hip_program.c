@@ -3,18 +3,13 @@
 //   count, all, launch:COUNT:KERNEL, cuda:KERNEL, push:TEXT, pop, sleep, fork, exit:STATUS,
 //   hsa, load, choose:DEVICES, rival, plugin, hook, pause, begin:TEXT, end:ID,
 //   device:N, upload:BYTES, download:BYTES, fill:BYTES, pin:BYTES, graph, capture, captured, sync,
-//   mark:TEXT, open:VARIABLE, lacks:SYMBOL, printenv:NAME, abort, _exit:STATUS, register, child,
-//   zone
+//   mark:TEXT, open:VARIABLE, lacks:SYMBOL, printenv:NAME, abort, _exit:STATUS, register, child
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define CALL(variable, name, ...) ((int (*)())find(variable, #name))(__VA_ARGS__)
@@ -26,20 +21,6 @@ static void *find(const char *variable, const char *name) {
 
 static void hook(void) {
     puts("the hook ran");
-}
-
-static void *read_time_zone(void *unused) {
-    tzset();
-    return NULL;
-}
-
-// Leaves a thread holding the C library's lock on the time zone, as it reads that from a silent pipe.
-static void hold_time_zone(void) {
-    pthread_t thread;
-    if (mkfifo("zone", 0600) || setenv("TZ", realpath("zone", NULL), 1) ||
-        pthread_create(&thread, NULL, read_time_zone, NULL) || open("zone", O_WRONLY) < 0) {
-        exit(95);
-    }
 }
 
 static void take_step(const char *step) {
@@ -106,8 +87,6 @@ static void take_step(const char *step) {
             exit(0);
         }
         if (wait(&number) < 0 || number != 0) exit(97);
-    } else if (!strcmp(step, "zone")) {
-        hold_time_zone();
     } else if (!strcmp(step, "child")) {
         // A child takes the remaining steps, and its parent passes on how it ended.
         if (fork() && wait(&number) > 0) {

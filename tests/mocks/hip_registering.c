@@ -2,11 +2,9 @@
 
 #include "rocprofiler_tables.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #ifndef REGISTERS
 #define register_table(runtime, table) false
@@ -38,37 +36,11 @@ int hsa_system_get_info(void) {
 }
 #endif
 
-// A signal is the id of the process that made it. A forked child lacks its memory.
-static uint32_t destroy_signal(uint64_t signal) {
-    if (signal != (uint64_t)getpid()) raise(SIGSEGV);
-    return 0;
-}
-
-// It gives back all its arguments, so that the mock SDK can tell that a wait has arrived whole.
-static int64_t wait_relaxed(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout,
-                            uint32_t hint) {
-    return destroy_signal(signal) + condition * 1000 + value * 100 + timeout * 10 + hint;
-}
-
-static int64_t wait_acquiring(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout,
-                              uint32_t hint) {
-    return -wait_relaxed(signal, condition, value, timeout, hint);
-}
-
-// With MOCK_SHORT_HSA_TABLE, the core table says that it ends before its last function.
 static bool register_hsa(void) {
     static bool is_taken;
-    static HsaCore core;
     if (!is_hsa_open) {
         is_hsa_open = true;
-        core.header = (HsaHeader){2, sizeof core - (getenv("MOCK_SHORT_HSA_TABLE") ? sizeof(void *) : 0)};
-        core.hsa_signal_destroy_fn = destroy_signal;
-        core.hsa_signal_wait_relaxed_fn = wait_relaxed, core.hsa_signal_wait_scacquire_fn = wait_acquiring;
-        hsa_table.header = (HsaHeader){3, offsetof(Table, enter)}, hsa_table.core = &core;
-        HsaCore before = core;
         is_taken = register_table("hsa", &hsa_table);
-        // The mock SDK wraps none of these, so the program's own calls must still go straight to them.
-        if (memcmp(&core, &before, sizeof core)) abort();
     }
     return is_taken;
 }

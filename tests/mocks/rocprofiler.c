@@ -9,9 +9,7 @@
 //   MOCK_PROMPT_RECORDS   how many of the first records of work miss none
 //   MOCK_COPY_IS_REFUSED  copies stay pending. In place of the real wait of 30 s at exit, the process
 //                         then ends with status 30, as if it had been killed meanwhile.
-//   MOCK_HIDES_SIGNALS    the exit hook uses HSA's signals, which kills a forked child, and then takes a
-//                         lock, which a child may never get. The value is its first use: relaxed,
-//                         acquiring or destroy.
+//   MOCK_HIDES_QUEUES     a forked child lacks its queues' memory, and so dies in the exit hook
 //   MOCK_HIP_RACES        another thread starts HIP while the version is first asked for
 //   MOCK_THREAD_IS_NEW    a flush waits for a thread that needs the dynamic linker's lock
 //   MOCK_IS_BUSY          a kernel is launched just after each context starts or stops
@@ -231,6 +229,7 @@ typedef struct {
 
 static _Atomic uint64_t last_correlation, last_kernel;
 static _Atomic bool has_pending_copy;
+static _Atomic pid_t owner_of_queues;
 static _Thread_local Heard call;
 static _Thread_local HipPayload call_payload;
 
@@ -392,45 +391,10 @@ static void find_tools(void) {
     }
 }
 
-// The SDK calls HSA through a copy of its table.
-static HsaCore hsa;
-static pid_t owner_of_signals;
-
-// The SDK does this whenever a queue is destroyed.
-static void use_signals(void) {
-    int64_t expected = owner_of_signals == getpid() ? 1234 : 0;
-    if (hsa.hsa_signal_wait_scacquire_fn(owner_of_signals, 1, 2, 3, 4) != -expected ||
-        hsa.hsa_signal_wait_relaxed_fn(owner_of_signals, 1, 2, 3, 4) != expected ||
-        hsa.hsa_signal_destroy_fn(owner_of_signals)) {
-        die("a call did not reach HSA");
-    }
-}
-
-// The real SDK starts a thread in each child, which must be running before static objects are destroyed.
-static void destroy_static_objects(void) {
-    if (has_waited_for_thread != getpid()) die("the exit has overtaken the start of a thread");
-}
-
-static void finalize_in_child(const char *first_use) {
-    atexit(destroy_static_objects);
-    if (MAJOR * 100 + MINOR >= 103) die("a forked child waits for its parent's threads");
-    if (!strcmp(first_use, "relaxed")) hsa.hsa_signal_wait_relaxed_fn(owner_of_signals, 0, 0, 0, 0);
-    if (!strcmp(first_use, "acquiring")) hsa.hsa_signal_wait_scacquire_fn(owner_of_signals, 0, 0, 0, 0);
-    if (!strcmp(first_use, "destroy")) hsa.hsa_signal_destroy_fn(owner_of_signals);
-    die("a forked child waits for a lock of its parent's");
-}
-
 // It runs in a forked child too, whose buffers still hold its parent's records.
 static void finalize(void) {
-    const char *first_use = owner_of_signals ? getenv("MOCK_HIDES_SIGNALS") : NULL;
-    if (first_use && owner_of_signals != getpid()) {
-        // The real hook starts by logging, with the local time.
-        alarm(20);
-        localtime_r(&(time_t){0}, &(struct tm){0});
-    }
-    if (first_use) use_signals();
     end_state = -1;
-    if (first_use && owner_of_signals != getpid()) finalize_in_child(first_use);
+    if (owner_of_queues && owner_of_queues != getpid()) die("a forked child lacks its queues' memory");
     if (has_pending_copy) syscall(SYS_exit_group, 30);
     for (uint64_t kernel = 1; kernel <= last_kernel; kernel++) mock_change_symbol(kernel, NULL, EXIT);
     for (int id = 1; id <= context_count; id++) contexts[id].is_started = false;
@@ -484,8 +448,7 @@ int rocprofiler_set_api_table(const char *runtime, uint64_t version, uint64_t in
     if (!strcmp(runtime, "hsa") && !has_kernel_driver()) die("HSA has agents that the driver lacks");
     // Only what some context asks for by now is wrapped.
     if (!context_count) return SUCCESS;
-    Table *table = *tables;
-    if (!strcmp(runtime, "hsa")) hsa = *table->core, owner_of_signals = getpid();
-    *table = (Table){table->header, table->core, enter, leave, load_kernel, dispatch, copy, mark};
+    if (!strcmp(runtime, "hsa") && getenv("MOCK_HIDES_QUEUES")) owner_of_queues = getpid();
+    *(Table *)*tables = (Table){enter, leave, load_kernel, dispatch, copy, mark};
     return SUCCESS;
 }

@@ -15,8 +15,6 @@ typedef struct {
 static Buffer *buffers[4];
 static pthread_mutex_t buffering = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool is_reading;
-// The last process that has flushed a buffer that never had a record.
-static _Atomic pid_t has_waited_for_thread;
 
 static void lock_buffers(void) {
     if (is_reading) die("a buffer was used from its own callback, which never returns");
@@ -97,8 +95,7 @@ static void *take_linkers_lock(void *unused) {
 static void wait_for_start_of_thread(void) {
     pthread_t thread;
     struct timespec deadline = {time(NULL) + 20};
-    if (pthread_create(&thread, NULL, take_linkers_lock, NULL) ||
-        pthread_timedjoin_np(thread, NULL, &deadline)) {
+    if (pthread_create(&thread, NULL, take_linkers_lock, NULL) || pthread_timedjoin_np(thread, NULL, &deadline)) {
         die("a flush under the dynamic linker's lock, which never returns");
     }
 }
@@ -108,7 +105,6 @@ int rocprofiler_flush_buffer(uint64_t id) {
     if (end_state > 0) die("a flush came after the end");
     Buffer *it = buffers[id];
     lock_buffers();
-    if (!it->added) has_waited_for_thread = getpid();
     if (end_state || it->flushes_to_miss-- <= 0) append_late(it);
     empty(it);
     unlock_buffers();

@@ -7,26 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// HSA's tables start as the real ones do.
 typedef struct {
-    uint32_t major, bytes, step, reserved;
-} HsaHeader;
-
-typedef int64_t SignalWait(uint64_t signal, uint32_t condition, int64_t value, uint64_t timeout,
-                           uint32_t hint);
-
-typedef struct {
-    HsaHeader header;
-    void *earlier[38];
-    uint32_t (*hsa_signal_destroy_fn)(uint64_t signal);
-    void *between[4];
-    SignalWait *hsa_signal_wait_relaxed_fn, *hsa_signal_wait_scacquire_fn;
-} HsaCore;
-
-typedef struct {
-    // For "hsa", which fills these two in itself.
-    HsaHeader header;
-    HsaCore *core;
     // For "hip". They go around each call. The arguments are in the SDK's layout.
     void (*enter)(const char *function, const uint64_t arguments[8]);
     void (*leave)(uint32_t result);

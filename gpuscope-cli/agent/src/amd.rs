@@ -1,9 +1,7 @@
 //! The functions that AMD's runtimes reach, through the shims.
 
-mod forked_children;
 mod rocprofiler_sdk;
 mod roctx;
-mod sdk_thread;
 
 use crate::supervisor::{self, Slot};
 use crate::{callers, triggers};

@@ -109,8 +109,6 @@ static bool defer(Registration it) {
 static void register_deferred(void);
 
 static int register_now(Registration it, void *id) {
-    bool is_hsa = it.count && !strcmp(it.runtime, "hsa");
-    if (is_hsa) tell_agent("gpuscope_before_hsa_registers", *it.tables);
     // A table is refused while another thread's is starting the SDK, and no runtime tries again. The wait
     // is bounded, since that thread may need a lock that this one holds. A thread never waits for itself.
     const struct timespec millisecond = {0, 1000 * 1000};
@@ -122,7 +120,7 @@ static int register_now(Registration it, void *id) {
         syscall(SYS_nanosleep, &millisecond, NULL);
     }
     this_thread.depth--;
-    if (is_hsa) tell_agent("gpuscope_after_hsa_registers", *it.tables);
+    if (!status && !strcmp(it.runtime, "hsa")) tell_agent("gpuscope_guard_forked_children", NULL);
     if (status && status != REGISTER_NO_TOOLS) tell_agent("gpuscope_note_refused_table", it.runtime);
     register_deferred();
     if (!status && !strcmp(it.runtime, "hip")) {

@@ -133,49 +133,27 @@ fn the_trace_is_complete_however_the_program_ends_and_the_status_is_its_own() {
             .args(["-c", "ulimit -c 0; exec \"$@\"", "-"])
             .arg(program())
             .args(["launch:3:k", ending]);
-        traced.env("MOCK_MISSED_FLUSHES", "1").env("MOCK_HIDES_SIGNALS", "relaxed");
+        traced.env("MOCK_MISSED_FLUSHES", "1").env("MOCK_HIDES_QUEUES", "1");
         let done = around(&bench, &[], &traced).output().unwrap();
         assert_eq!(done.status.into_raw() & !0x80, status, "{done:?}");
         assert_eq!(kernels_and_completeness(&bench.load("trace.json")), (3, true), "{done:?}");
     }
 }
 
-/// Gives how often the exit hook ran, in the parent and in a child that exits with 7, and the trace.
-fn run_with_child(mut command: Command, bench: &Bench, first_use: &str) -> (usize, Value) {
-    let done = command.env("MOCK_HIDES_SIGNALS", first_use).output().unwrap();
-    assert_eq!(done.status.code(), Some(7), "{done:?}");
-    (
-        String::from_utf8(done.stdout).unwrap().matches("the hook ran").count(),
-        bench.load("trace.json"),
-    )
-}
-
 #[test]
-fn a_forked_child_runs_its_exit_hooks_and_keeps_its_status() {
+fn a_forked_child_keeps_its_status_and_skips_only_the_hooks_from_before_hsa_started() {
     let bench = Bench::new();
-    for rocm in Rocm::BOTH {
-        for (steps, kernels, first_use) in [
-            ("register child", 0, "relaxed"),
-            ("launch:2:k child", 2, "acquiring"),
-            ("launch:2:k child", 2, "destroy"),
-            ("load child launch:3:k", 3, "relaxed"),
-        ] {
-            let command = tracing(&bench, rocm, &[], &format!("hook {steps} exit:7"));
-            let (hooks, trace) = run_with_child(command, &bench, first_use);
-            assert_eq!((hooks, kernels_and_completeness(&trace)), (2, (kernels, true)), "{steps}");
-        }
-    }
-}
-
-#[test]
-fn a_forked_child_ends_before_an_sdks_hook_that_it_could_not_leave() {
-    let (bench, steps) = (Bench::new(), "hook register child exit:7");
-    let with_threads = tracing(&bench, Rocm { version: (1, 3), ..Rocm::NEW }, &[], steps);
-    let mut with_short_table = tracing(&bench, Rocm::NEW, &[], steps);
-    with_short_table.env("MOCK_SHORT_HSA_TABLE", "1");
-    let with_held_lock = tracing(&bench, Rocm::NEW, &[], "hook register zone child exit:7");
-    for command in [with_threads, with_short_table, with_held_lock] {
-        assert_eq!(run_with_child(command, &bench, "relaxed").0, 1);
+    // The parent runs the hook too.
+    for (steps, hooks, kernels) in [
+        ("hook register child", 1, 0),
+        ("register hook launch:2:k child", 2, 2),
+        ("hook load child launch:3:k", 2, 3),
+    ] {
+        let mut command = tracing(&bench, Rocm::NEW, &[], &format!("{steps} exit:7"));
+        let done = command.env("MOCK_HIDES_QUEUES", "1").output().unwrap();
+        let ran = String::from_utf8_lossy(&done.stdout).matches("the hook ran").count();
+        assert_eq!((done.status.code(), ran), (Some(7), hooks), "{steps}: {done:?}");
+        assert_eq!(kernels_and_completeness(&bench.load("trace.json")), (kernels, true));
     }
 }
 

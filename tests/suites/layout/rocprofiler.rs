@@ -1,7 +1,7 @@
 //! `rocprofiler-sys`, against the part of version 1.2's headers that is packaged.
 
 use crate::check::{Minimum, SysCrate};
-use gpu_tests::{mock::Mock, rocm::headers, vendor};
+use gpu_tests::rocm::headers;
 
 const ROCPROFILER_SYS: SysCrate = SysCrate {
     folder: "rocprofiler-sys",
@@ -30,12 +30,4 @@ fn layouts_match_the_headers() {
 #[ignore = "needs tests/run-vendor"]
 fn regenerating_changes_nothing() {
     ROCPROFILER_SYS.assert_regenerates(&[headers()]);
-}
-
-/// The agent's tests, on these mocks, then show that it finds the same functions.
-#[test]
-#[ignore = "needs tests/run-vendor"]
-fn the_mock_of_hsas_tables_matches_the_header() {
-    let include = vendor::path("hip-6.3/include/hsa");
-    assert!(Mock::new("hsa_table_layout.cpp").include(include).program().exists());
 }

@@ -1,18 +1,14 @@
 //! Joins rocprofiler-sdk as it starts. The shim's `rocprofiler.c` chooses the moment.
 
-use super::sdk_thread;
 use crate::run::Run;
 use rocprofiler::{Library, hip_registers, sys};
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::panic::catch_unwind;
 use std::ptr;
 use std::sync::OnceLock;
 
 static OFFERED: OnceLock<Result<Library, String>> = OnceLock::new();
-
-/// The `rocprofiler` crate's own `initialize`.
-static INITIALIZE_TOOL: OnceLock<sys::rocprofiler_tool_initialize_t> = OnceLock::new();
 
 thread_local! {
     /// A library that loads with the SDK can come here again, before the SDK may be called.
@@ -41,28 +37,22 @@ extern "C" fn gpuscope_find_rocprofiler(only_for_hip: bool) -> bool {
 unsafe extern "C" fn gpuscope_configure_rocprofiler(
     client: *mut sys::rocprofiler_client_id_t,
 ) -> *mut sys::rocprofiler_tool_configure_result_t {
-    let Some(library) = offered() else { return ptr::null_mut() };
-    // SAFETY: the caller's promise is the same. A result comes only once, and is the caller's to change.
-    let Some(result) = (unsafe { library.configure(client).as_mut() }) else {
-        return ptr::null_mut();
-    };
-    INITIALIZE_TOOL.get_or_init(|| result.initialize.replace(initialize));
-    result
+    let Some(Ok(library)) = OFFERED.get() else { return ptr::null_mut() };
+    // SAFETY: the caller's promise is the same.
+    unsafe { library.configure(client) }
 }
 
-unsafe extern "C" fn initialize(
-    finalize: sys::rocprofiler_client_finalize_t,
-    data: *mut c_void,
-) -> c_int {
-    let (Some(library), Some(Some(initialize_tool))) = (offered(), INITIALIZE_TOOL.get()) else {
-        return -1;
+/// Called once the SDK has HSA's table. From then on its exit hook waits for memory, locks and threads
+/// that a forked child lacks. Untraced, there is no such hook.
+///
+/// The child cannot skip that hook alone: the SDK's next one destroys its objects, and hipcc's then calls it.
+#[unsafe(no_mangle)]
+extern "C" fn gpuscope_guard_forked_children(_: *const c_void) {
+    // SAFETY: the shim never unloads the agent.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        gpu_load_support::exit::end_forked_children_here()
     };
-    // SAFETY: the SDK is calling, with the arguments that were meant for this function.
-    let status = unsafe { initialize_tool(finalize, data) };
-    if status == 0 {
-        sdk_thread::prepare(library);
-    }
-    status
 }
 
 /// Makes the trace incomplete, if it needs the table of this runtime, which will never reach the SDK.
@@ -85,11 +75,6 @@ unsafe extern "C" fn gpuscope_note_refused_table(runtime: *const c_char) {
              as it does while another runtime is registering"
         ));
     }
-}
-
-/// The SDK that the agent has found for the runtimes. It may not have started yet.
-pub(super) fn offered() -> Option<Library> {
-    OFFERED.get()?.as_ref().ok().copied()
 }
 
 /// The SDK that has taken the agent as a tool, or why none has.
