@@ -7,9 +7,9 @@ use crate::sys::*;
 use crate::{Library, Result};
 use gpu_trace_support::{BufferPool, Slot, wait_until};
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::thread;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
+use std::{process, thread};
 
 pub(super) type Shared = gpu_trace_support::Shared<Cupti>;
 
@@ -29,6 +29,13 @@ pub(super) const WORK_WAIT: Duration = Duration::from_millis(100);
 /// How long a thread may take to start using a buffer that it was lent. No flush returns the buffer
 /// before then, and CUPTI first fills it with zeros.
 pub(super) const LENDING_WAIT: Duration = Duration::from_millis(500);
+
+/// The process that last gave CUPTI our callbacks. A forked child lacks CUPTI's threads.
+static REGISTERED_BY: AtomicU32 = AtomicU32::new(0);
+
+pub(super) fn has_registered_in_this_process() -> bool {
+    REGISTERED_BY.load(Ordering::SeqCst) == process::id()
+}
 
 type NextRecord = unsafe extern "C" fn(*mut u8, usize, *mut *mut CUpti_Activity) -> CUptiResult;
 
@@ -54,6 +61,7 @@ impl Cupti {
         let functions = self.library.functions();
         // SAFETY: both callbacks may be called at any time, with or without a session.
         unsafe { call!(functions, cuptiActivityRegisterCallbacks(Some(lend), Some(complete))) }?;
+        REGISTERED_BY.store(process::id(), Ordering::SeqCst);
         // First, or records that keep coming would take a new scratch buffer after each flush.
         self.lends_own_buffers.store(true, Ordering::SeqCst);
         discard_scratch(self.library, LENDING_WAIT)?;

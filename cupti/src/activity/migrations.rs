@@ -10,6 +10,8 @@ use super::switches::switch_kind;
 use crate::call::call;
 use crate::sys::*;
 use crate::{CuptiResult, CuptiVersion, Library, Result, ResultCode};
+use gpu_trace_support::lock;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const FIRST_TO_WAKE_ITS_THREAD: CuptiVersion = CuptiVersion::from_raw(130_500);
@@ -17,11 +19,15 @@ const FIRST_TO_WAKE_ITS_THREAD: CuptiVersion = CuptiVersion::from_raw(130_500);
 /// Whether a session has switched them on, and not off again.
 static ARE_ON: AtomicBool = AtomicBool::new(false);
 
+/// Keeps a session from switching them on while they are being switched off for another profiler.
+static SWITCHING: Mutex<()> = Mutex::new(());
+
 pub(super) fn are_on() -> bool {
     ARE_ON.load(Relaxed)
 }
 
 pub(super) fn switch_on(library: Library) -> Result<()> {
+    let _switching = lock(&SWITCHING);
     // CUPTI refuses to configure them while they are on. It is asked even if they were left on,
     // since another tool may have finalised CUPTI, which forgets the configuration.
     let refusal = Some(ResultCode::Cupti(CuptiResult::INVALID_OPERATION));
@@ -42,6 +48,14 @@ pub(super) fn may_stall(cupti: &Cupti) -> bool {
 pub(super) fn switch_off(library: Library) {
     let _ = switch_kind(library, Kind::UNIFIED_MEMORY, false);
     ARE_ON.store(false, Relaxed);
+}
+
+/// For a caller that is no session. No session switches them on between the check and the switch.
+pub(super) fn switch_off_if(library: Library, is_unused: impl FnOnce() -> bool) {
+    let _switching = lock(&SWITCHING);
+    if are_on() && is_unused() {
+        switch_off(library);
+    }
 }
 
 /// Has the unified-memory kind report migrations. A machine that refuses those between

@@ -2,7 +2,7 @@
 
 use crate::{builder, collect, ignore, kernel_name};
 use cupti::activity::{Record, hand_over};
-use gpu_tests::{child::alone, cupti::Mock};
+use gpu_tests::{child::alone, cupti::Mock, fork::in_fork};
 
 fn mock_with_migrations_left_on() -> Mock {
     let mock = Mock::new(&[]);
@@ -58,5 +58,13 @@ fn handing_over_switches_idle_migrations_off_once_and_leaves_a_running_session_a
         (0..2).for_each(|_| hand_over(mock.cupti).unwrap());
         mock.migrate(1, 9, 0);
         assert_eq!((mock.stalls(), mock.produced()), (1, 0));
+    });
+}
+
+#[test]
+fn a_forked_child_has_nothing_to_hand_over() {
+    alone(|| {
+        let mock = mock_with_migrations_left_on();
+        in_fork(|| hand_over(mock.cupti).is_ok() && mock.stalls() == 0);
     });
 }
