@@ -158,6 +158,17 @@ void mock_call_with_no_device(void) {
     leave_sdk();
 }
 
+// For tests: the two halves of a fill on a stream, which is credited with so many kernels.
+void mock_begin_fill(uint64_t stream) {
+    SDK_ARGUMENTS(0, 0, 8, stream);
+    enter_sdk("hipMemsetAsync");
+}
+
+void mock_end_fill(int kernels) {
+    while (kernels--) hsa_table.dispatch(0, kernel_named("__amd_rocclr_fillBufferAligned"), 1000);
+    leave_sdk();
+}
+
 // For tests: what MPI does to HSA, which the mock has inside HIP.
 void mock_register_hsa(void) {
     register_hsa();

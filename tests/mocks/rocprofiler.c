@@ -61,6 +61,7 @@ static const char *const FUNCTION_NAMES[FUNCTION_LIMIT] = {
     [259] = "hipMemcpy",
     [278] = "hipMemcpyHtoD",
     [288] = "hipMemset",
+    [292] = "hipMemsetAsync",
     [326] = "hipRuntimeGetVersion",
     [333] = "hipStreamBeginCapture",
     [338] = "hipStreamEndCapture",

@@ -61,6 +61,13 @@ impl Mock {
         call!(self.hip, c"hipMemset"(bytes => usize) -> u32);
     }
 
+    /// `hipMemsetAsync`, credited with so many kernels. `meanwhile` runs inside the call.
+    pub fn fill_on(&self, stream: u64, kernels: i32, meanwhile: impl FnOnce()) {
+        call!(self.hip, c"mock_begin_fill"(stream => u64));
+        meanwhile();
+        call!(self.hip, c"mock_end_fill"(kernels => i32));
+    }
+
     /// `hipGraphLaunch`, of three kernels.
     pub fn launch_graph(&self) {
         call!(self.hip, c"hipGraphLaunch"() -> u32);

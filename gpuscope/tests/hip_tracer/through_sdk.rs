@@ -77,6 +77,25 @@ fn the_sdk_does_not_miss_a_copy_that_the_host_makes() {
 }
 
 #[test]
+fn work_that_another_threads_call_took_from_a_shared_queue_makes_the_trace_incomplete() {
+    on_rocm(Rocm::NEW, &[], |mock| {
+        for (stream, overlaps, is_noticed) in
+            [(64, true, true), (64, false, false), (0, true, false)]
+        {
+            let take_both =
+                || std::thread::scope(|it| _ = it.spawn(|| mock.fill_on(stream, 2, || {})));
+            let trace = trace(|| {
+                mock.launch(c"k", 1);
+                mock.fill_on(0, 0, || _ = overlaps.then(take_both));
+                (!overlaps).then(take_both);
+            });
+            let names_remedy = trace.incomplete.map(|it| it.contains("GPU_MAX_HW_QUEUES"));
+            assert_eq!(names_remedy, is_noticed.then_some(true), "{stream}, {overlaps}");
+        }
+    });
+}
+
+#[test]
 fn a_window_waits_for_all_of_a_graphs_kernels() {
     on_rocm(Rocm::NEW, &[("MOCK_PROMPT_RECORDS", "1"), ("MOCK_MISSED_FLUSHES", "30")], |mock| {
         let (sender, trace) = channel();

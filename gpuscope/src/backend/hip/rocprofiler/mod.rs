@@ -1,5 +1,6 @@
 //! Traces HIP through rocprofiler-sdk.
 
+mod shared_queues;
 mod streams;
 mod translate;
 

@@ -25,6 +25,8 @@ pub(super) struct Streams {
     /// The stream that last ran on each device's queue.
     by_queue: HashMap<(u32, Option<u64>), u64>,
     last_number: u64,
+    /// Whether two streams have used one hardware queue.
+    pub(super) share_a_queue: bool,
 }
 
 impl Streams {
@@ -68,7 +70,8 @@ impl Streams {
             return *self.by_queue.entry((device, queue)).or_insert_with(next);
         };
         let number = *self.numbers.entry((device, identity)).or_insert_with(next);
-        self.by_queue.insert((device, queue), number);
+        let earlier = self.by_queue.insert((device, queue), number);
+        self.share_a_queue |= queue.is_some() && earlier.is_some_and(|it| it != number);
         number
     }
 }

@@ -1,5 +1,6 @@
 //! Turns rocprofiler-sdk's records into events.
 
+use super::shared_queues::{MISCREDITED, Mismatches};
 use super::streams::{Identity, Streams};
 use crate::backend::hip::tracer::names;
 use crate::backend::hip::tracer::output::{MemoryCall, Output};
@@ -49,6 +50,7 @@ pub(super) struct Translator {
     /// By correlation id.
     requests: Recent<Request>,
     streams: Streams,
+    mismatches: Mismatches,
     has_work: bool,
     /// Whether HIP may have kept its calls from the SDK, which still sees their work.
     may_miss_calls: bool,
@@ -59,7 +61,8 @@ impl Translator {
         let gpus = agents.iter().filter(|it| it.kind == AgentKind::GPU);
         let gpus = gpus.map(|it| (it.id, Node::from_raw(it.node))).collect();
         let (requests, streams) = (Recent::new(REMEMBERED_CALLS), Streams::default());
-        Self { output, gpus, requests, streams, has_work: false, may_miss_calls }
+        let mismatches = Mismatches::default();
+        Self { output, gpus, requests, streams, mismatches, has_work: false, may_miss_calls }
     }
 
     #[inline]
@@ -200,6 +203,7 @@ impl Translator {
         let (request, submitted) = (self.requests.get(id), call.submissions());
         // A capture ends even if its last call fails.
         if call.result().is_none_or(|it| it == 0) || role == Role::EndsCapture {
+            self.mismatches.note(role, call.times(), submitted);
             // The host makes some copies and fills itself, as it does those of managed memory.
             let owes_work = request.is_some() && submitted > 0;
             let is_capture = matches!(role, Role::BeginsCapture | Role::EndsCapture);
@@ -229,6 +233,9 @@ impl Handler for Translator {
             self.output.progress.note_loss(
                 "HIP's calls were not recorded: one of them came before the tracer had joined",
             );
+        }
+        if self.mismatches.have_overlapped && self.streams.share_a_queue {
+            self.output.progress.note_loss(MISCREDITED);
         }
         self.output.end(statistics, failure.map(ToString::to_string));
     }
