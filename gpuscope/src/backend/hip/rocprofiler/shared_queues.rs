@@ -26,6 +26,9 @@ impl Mismatches {
     /// Notes a call that succeeded, or that ended a capture.
     #[inline]
     pub(super) fn note(&mut self, role: Role, times: Times, submitted: u32) {
+        if self.have_overlapped {
+            return;
+        }
         let (own, others) = match role {
             Role::BeginsCapture => return self.open_captures += 1,
             Role::EndsCapture => return self.open_captures = self.open_captures.saturating_sub(1),
@@ -38,8 +41,7 @@ impl Mismatches {
             }
             _ => return,
         };
-        self.have_overlapped |=
-            others.iter().any(|it| it.start < times.end && times.start < it.end);
+        self.have_overlapped = others.iter().any(|it| it.start < times.end && times.start < it.end);
         if own.len() == REMEMBERED {
             own.pop_front();
         }
