@@ -31,11 +31,13 @@
 //!
 //! CUPTI has one pair of buffer callbacks, and gives them to whoever registered last, with no
 //! error. So a profiler that starts during a session takes the records, and may lose its own first
-//! records to one of the session's buffers. To avoid that, stop the session and call [`hand_over`].
+//! records to one of the session's buffers.
 //!
 //! [`Session::stop`] then reports [`Error::TakenOver`](crate::Error::TakenOver) in any of three
 //! cases: that profiler changed CUPTI's clock, as PyTorch's does; it received one of the session's
 //! buffers; or [`Session::check_takeover`] found it.
+//!
+//! If you start that profiler yourself, first stop the session and call [`hand_over`].
 //!
 //! A session does not subscribe, which would lock other tools out. To get an error if another tool
 //! is already attached, create a [`Subscriber`](crate::callback::Subscriber) first.

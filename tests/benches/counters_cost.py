@@ -50,7 +50,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         perfetto, chrome = Path(folder) / "trace.pftrace", Path(folder) / "trace.json"
-        # In this order, a steady drift of the card's speed affects both ways alike.
+        # In this order, a steady drift of the card's speed affects both ways alike, if the last run is short.
         sampled = [time_trace(arguments.gpuscope, perfetto, ["--counters"], 3)]
         alone = [time_trace(arguments.gpuscope, file, [], 3) for file in [perfetto, chrome]]
         sampled.append(time_trace(arguments.gpuscope, chrome, ["--counters"], arguments.seconds))

@@ -50,7 +50,7 @@ pub(super) fn switch_off(library: Library) {
     ARE_ON.store(false, Relaxed);
 }
 
-/// For a caller that is no session. No session switches them on between the check and the switch.
+/// For use between sessions. One that starts after `is_unused` has answered waits until they are off.
 pub(super) fn switch_off_if(library: Library, is_unused: impl FnOnce() -> bool) {
     let _switching = lock(&SWITCHING);
     if are_on() && is_unused() {

@@ -50,7 +50,7 @@ pub(super) fn stop_after_work(
         return Err(Error::TakenOver);
     }
     let mut may_stall = false;
-    // Those that an earlier session left on are quick to switch off once there has been one.
+    // Migrations that an earlier session left on are quick to switch off once a page has moved.
     let are_left_busy = migrations::are_on() && cupti.has_seen_migration.load(SeqCst);
     if switches.has_migrations || are_left_busy {
         // Some may still wait in the driver, for CUPTI to fetch them.

@@ -13,7 +13,7 @@ const FIRST_TO_SWITCH_LATE: CuptiVersion = CuptiVersion::from_raw(130_500);
 pub(super) struct Filter {
     calls: [[AtomicBool; Function::ID_LIMIT as usize]; 2],
     pub(super) devices: AtomicBool,
-    /// An earlier session may have left them on.
+    /// Set while they are on only because an earlier session left them so.
     pub(super) migrations: AtomicBool,
 }
 

@@ -28,13 +28,13 @@ typedef struct {
 
 typedef int Register(const char *, void *, uint32_t, void **, uint64_t, void *);
 
-// Another tool can call a runtime as it starts, and so make that register from inside a call below. Such a
-// table is refused, or else wrapped before the agent has asked for anything. The tables of these runtimes
-// are static, and are read at every call, so they can be registered once the outer call has returned.
+// While the SDK starts, another tool can call a runtime, which then registers its table in the middle of
+// that start. Such a table is refused, or else wrapped before the agent has asked for anything. These two
+// runtimes' tables are static, and are read at every call, so they can be registered after the start.
 static const char DEFERRABLE[][sizeof "roctx"] = {"roctx", "hip"};
 enum { DEFERRABLE_COUNT = sizeof DEFERRABLE / sizeof *DEFERRABLE, MOST_TABLES = 4 };
 
-// The default model would need a function of the dynamic linker's.
+// With the default TLS model, the shim would depend on the dynamic linker's `__tls_get_addr`.
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     // How many calls to the two real functions the thread is inside.
     int depth;
@@ -42,6 +42,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
     void *tables[DEFERRABLE_COUNT][MOST_TABLES];
 } this_thread;
 
+// Whether the runtimes can find the agent's `rocprofiler_configure`.
 static bool is_tool_visible;
 
 // A thread that comes meanwhile makes the offer too. If it went on, its runtime would find no tool, and if

@@ -45,7 +45,8 @@ unsafe extern "C" fn gpuscope_configure_rocprofiler(
 /// Called once the SDK has HSA's table. From then on its exit hook waits for memory, locks and threads
 /// that a forked child lacks. Untraced, there is no such hook.
 ///
-/// The child cannot skip that hook alone: the SDK's next one destroys its objects, and hipcc's then calls it.
+/// Skipping only that hook is not enough. A second one destroys the SDK's objects, and the hook that
+/// hipcc adds to every program then uses them. The argument is unused: the shim always passes one.
 #[unsafe(no_mangle)]
 extern "C" fn gpuscope_guard_forked_children(_: *const c_void) {
     // SAFETY: the shim never unloads the agent.

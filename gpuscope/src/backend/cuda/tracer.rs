@@ -77,7 +77,7 @@ impl CudaTracer {
     }
 
     /// For the agent: says whether it finalises CUPTI after a session, in one of the program's calls.
-    /// The stop then takes any wait for migrations on itself.
+    /// If so, the stop switches idle migrations off, so that the program's call need not wait for that.
     #[doc(hidden)]
     pub fn before_finalizing(mut self, finalizes: bool) -> Self {
         self.will_be_finalized = finalizes;

@@ -15,10 +15,12 @@ const REMEMBERED: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Mismatches {
-    /// The latest calls with no work, and those with more than one piece, or with any that they do not owe.
+    /// The latest launches, copies and fills that queued nothing.
     without_work: VecDeque<Times>,
+    /// The latest that queued more than one piece, and other calls that queued any.
     with_extra_work: VecDeque<Times>,
     open_captures: u32,
+    /// Whether a call of each of those two lists ran at the same time.
     pub(super) have_overlapped: bool,
 }
 
